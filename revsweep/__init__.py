@@ -1,0 +1,1 @@
+"""A durable campaign engine for AI code review."""

@@ -1,0 +1,1 @@
+"""The steps that workflows name. Each joins adapters to a pure decision."""

@@ -1,0 +1,1 @@
+"""The vocabulary: frozen models, lifecycle rules and the protocols that adapters satisfy."""

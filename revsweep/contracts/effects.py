@@ -1,0 +1,27 @@
+"""Writes to a host, and the record of them."""
+
+from typing import Protocol
+
+from revsweep.contracts.base import Contract
+from revsweep.contracts.values import Severity
+
+
+class Effects(Protocol):
+    """Stands between a pull request's run and its host."""
+
+    def intend(self, effect: str) -> None:
+        """Call right before each write. It waits its turn, checks the lease and for a cancel, and records the intent.
+
+        Raises `Fault` if the write must not happen.
+        """
+
+    def confirm(self, effect: str, host_id: int | None = None) -> None:
+        """Record that the write landed, with the id that the host gave it."""
+
+
+class Published(Contract):
+    """What our walkthrough on the host says was last reviewed."""
+
+    identity: str
+    url: str = ""
+    worst: Severity | None = None

@@ -1,0 +1,30 @@
+"""What belongs to one process and never enters the store or Temporal."""
+
+from pathlib import Path
+
+from pydantic import Field, SecretStr
+
+from revsweep.contracts.base import Contract
+
+
+class GitHubApp(Contract):
+    id: str
+    private_key: SecretStr
+    installation_id: int | None = None  # default: looked up for each owner
+
+
+class HostAccess(Contract):
+    github_url: str = "https://api.github.com"
+    github_token: SecretStr | None = None
+    github_app: GitHubApp | None = None
+    gitea_url: str | None = None  # the API's root, ending in /api/v1
+    gitea_token: SecretStr | None = None
+
+
+class Environment(Contract):
+    home: Path
+    database_url: SecretStr | None = None  # default: SQLite in the home folder
+    hosts: HostAccess = HostAccess()
+    keys: dict[str, SecretStr] = Field(default_factory=dict)  # LLM_API_KEY and each <PROVIDER>_API_KEY, by that name
+    webhook_secret: SecretStr | None = None
+    dashboard_token: SecretStr | None = None

@@ -1,0 +1,59 @@
+"""The part of a change that one model call reads."""
+
+from typing import Self
+
+from revsweep.contracts.base import Contract, Versioned, digest
+from revsweep.contracts.source import Status
+from revsweep.contracts.values import Risk, Tier
+
+
+class Excerpt(Contract):
+    """Consecutive redacted lines of one file.
+
+    Each row starts with a mark: `+` added, `-` removed, a space for an unchanged line, or `~` for the
+    continuation of a line too long for one row. The starts are the line numbers of the first row.
+    """
+
+    path: str
+    old_path: str | None = None
+    status: Status = "modified"
+    note: str = ""  # what rows cannot show, such as a new file mode
+    old_start: int = 1
+    new_start: int = 1
+    rows: tuple[str, ...] = ()
+
+
+class Context(Contract):
+    """Code shown to explain the change, and not itself under review."""
+
+    path: str
+    why: str  # such as "encloses the change", "defines total" or "tests cart.py"
+    lines: tuple[str, ...]
+
+
+class Pack(Versioned):
+    excerpts: tuple[Excerpt, ...]
+    context: tuple[Context, ...] = ()
+    risk: Risk = Risk.NORMAL
+    risk_evidence: tuple[str, ...] = ()
+    focus: str | None = None  # set by triage, so that its units are not triaged again
+    tier: Tier | None = None
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(excerpt.path for excerpt in self.excerpts))
+
+    def unnumbered(self) -> Self:
+        """The same code wherever it stands in its files, so that a rebase that moves it changes no cache key."""
+        return self.but(excerpts=tuple(excerpt.but(old_start=1, new_start=1) for excerpt in self.excerpts))
+
+    @property
+    def id(self) -> str:
+        return digest(self)[:16]
+
+
+class FileNote(Contract):
+    """A file that was excluded or left unreviewed, and why."""
+
+    path: str
+    reason: str

@@ -1,0 +1,123 @@
+"""What a campaign tells its users: the JSON of `--json`."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import Field
+
+from revsweep.contracts.base import Contract, Versioned
+from revsweep.contracts.failures import Failure
+from revsweep.contracts.packs import FileNote
+from revsweep.contracts.review import ContextNote, DroppedFinding, Estimate, Finding, Gate, PlannedUnit
+from revsweep.contracts.steps import Assessment
+from revsweep.contracts.usage import Usage
+from revsweep.contracts.values import Severity
+
+
+class Outcome(StrEnum):
+    CLEAN = "clean"
+    FINDINGS = "findings"
+    INCOMPLETE = "incomplete"
+    SKIPPED = "skipped"
+    SUPERSEDED = "superseded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+class CampaignOutcome(StrEnum):
+    COMPLETE = "complete"
+    PARTIAL = "partial"
+    CANCELLED = "cancelled"
+
+
+class SkipReason(StrEnum):
+    DRAFT = "draft"
+    FORK = "fork"
+    EXCLUDED_AUTHOR = "excluded_author"
+    EXCLUDED_LABEL = "excluded_label"
+    WRONG_BASE = "wrong_base"
+    ALREADY_REVIEWED = "already_reviewed"
+    CLOSED = "closed"
+
+
+class MergeResult(Contract):
+    outcome: Literal["merged", "blocked"]
+    reason: str | None = None  # a stable code
+    detail: str = ""
+
+
+class PullRequestReport(Contract):
+    repository: str
+    number: int
+    title: str = ""
+    head_sha: str
+    url: str = ""
+    outcome: Outcome  # `incomplete`, with the reason `unfinished`, while it is still under way
+    reason: str | None = None
+    detail: str = ""
+    overview: str = ""
+    summaries: dict[str, str] = Field(default_factory=dict)
+    changed_files: int = 0
+    worst: Severity | None = None  # also known for a published review whose findings this store never saw
+    findings: tuple[Finding, ...] = ()
+    dropped: tuple[DroppedFinding, ...] = ()
+    excluded: tuple[FileNote, ...] = ()
+    unreviewed: tuple[FileNote, ...] = ()
+    context: tuple[ContextNote, ...] = ()
+    assessment: Assessment | None = None
+    notices: tuple[str, ...] = ()
+    gates: tuple[Gate, ...] = ()
+    review_url: str | None = None  # where it is published
+    merge: MergeResult | None = None
+    usage: Usage = Usage()
+    seconds: float = 0
+
+
+class Report(Versioned):
+    campaign_id: str
+    outcome: CampaignOutcome  # `partial` while it is still under way
+    targets: tuple[str, ...]
+    reviewer: str
+    block: Severity
+    label: str | None = None
+    rerun_of: str | None = None
+    requested_by: str | None = None
+    reason: str | None = None  # why a person asked for it
+    started_at: datetime
+    finished_at: datetime | None = None
+    seconds: float = 0
+    notices: tuple[str, ...] = ()
+    failures: tuple[Failure, ...] = ()  # of the campaign itself, such as a repository that could not be listed
+    usage: Usage = Usage()
+    pull_requests: tuple[PullRequestReport, ...] = ()
+
+    def exit_code(self, *, no_fail: bool = False) -> int:
+        if self.outcome is not CampaignOutcome.COMPLETE:
+            return 2
+        blocking = any(pull.worst and pull.worst.at_least(self.block) for pull in self.pull_requests)
+        return int(blocking and not no_fail)
+
+
+class PullRequestPlan(Contract):
+    repository: str
+    number: int
+    title: str = ""
+    head_sha: str
+    url: str = ""
+    skip: SkipReason | None = None
+    failure: Failure | None = None
+    files: tuple[str, ...] = ()
+    excluded: tuple[FileNote, ...] = ()
+    batches: tuple[tuple[PlannedUnit, ...], ...] = ()
+    cached_units: int = 0
+    estimate: Estimate = Estimate()
+
+
+class Plan(Versioned):
+    reviewer: str
+    estimate: Estimate
+    fits: bool
+    advice: tuple[str, ...] = ()  # what to change if it does not fit
+    notices: tuple[str, ...] = ()
+    pull_requests: tuple[PullRequestPlan, ...] = ()

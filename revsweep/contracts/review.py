@@ -1,0 +1,92 @@
+"""A review: what it is bound to, what it covers, and what it found."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from revsweep.contracts.base import Contract, Versioned, digest
+from revsweep.contracts.packs import FileNote
+from revsweep.contracts.scm import PullRef, Side
+from revsweep.contracts.steps import Assessment, Claim
+from revsweep.contracts.values import Profile, Risk
+
+
+class ReviewIdentity(Versioned):
+    pull: PullRef
+    merge_base: str
+    head_sha: str
+    fingerprint: str  # of policy, prompts, rules and models
+
+    @property
+    def id(self) -> str:
+        return digest(self.pull.key, self.merge_base, self.head_sha, self.fingerprint)
+
+
+class Estimate(Contract):
+    calls: int = 0
+    tokens: int = 0
+    cost_usd: float | None = None
+
+
+class ContextNote(Contract):
+    path: str
+    why: str
+
+
+class PlannedUnit(Contract):
+    id: str  # its pack's
+    paths: tuple[str, ...]
+    risk: Risk
+    risk_evidence: tuple[str, ...] = ()
+    context: tuple[ContextNote, ...] = ()
+    input_tokens: int
+
+
+class Manifest(Versioned):
+    """The ordered files and batches of one identity. It is stored under its digest, so it cannot change."""
+
+    identity: ReviewIdentity
+    files: tuple[str, ...]  # every changed file
+    excluded: tuple[FileNote, ...] = ()
+    batches: tuple[tuple[PlannedUnit, ...], ...] = ()
+
+
+class Finding(Claim):
+    fingerprint: str
+    path: str
+    line: int | None = None  # None: it could not be placed
+    end_line: int | None = None
+    side: Side = "new"
+    evidence: str = ""  # the anchored lines, redacted
+    inline: bool = False  # the host's diff has these lines
+
+
+class DroppedFinding(Finding):
+    reason: str
+    detail: str = ""
+
+
+class Gate(Contract):
+    """One row of the quality matrix. Unknown has not passed."""
+
+    name: Literal["coverage", "required_lenses", "verification", "anchors", "budget", "unchanged_head", "evaluation"]
+    state: Literal["passed", "failed", "unknown"]
+    detail: str = ""
+
+
+class Review(Versioned):
+    identity: ReviewIdentity
+    profile: Profile
+    reviewer: str  # provider/model, or static
+    lenses: tuple[str, ...] = ()
+    votes: int = 0
+    overview: str = ""
+    summaries: dict[str, str] = Field(default_factory=dict)  # a sentence for each reviewed file
+    changed_files: int = 0
+    findings: tuple[Finding, ...] = ()  # best first
+    dropped: tuple[DroppedFinding, ...] = ()
+    excluded: tuple[FileNote, ...] = ()
+    unreviewed: tuple[FileNote, ...] = ()
+    context: tuple[ContextNote, ...] = ()
+    assessment: Assessment | None = None
+    notices: tuple[str, ...] = ()  # such as that no model was used, or that a required lens was left out

@@ -1,0 +1,1 @@
+"""Pure decisions: frozen facts in, a decision and its reason out."""

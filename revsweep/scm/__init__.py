@@ -1,0 +1,1 @@
+"""Where pull requests and their source come from."""

@@ -1,0 +1,1 @@
+"""What outlives a process: answers, journal, ledger, leases and budgets."""
