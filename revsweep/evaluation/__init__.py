@@ -1,0 +1,1 @@
+"""Labelled cases, and how a reviewer is scored on them."""
