@@ -1,0 +1,1 @@
+"""Settings from flags, variables and `revsweep.toml`; credentials from variables alone."""

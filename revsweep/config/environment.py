@@ -1,0 +1,134 @@
+"""The home folder and the credentials, from variables."""
+
+import os
+import re
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from pydantic import SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from revsweep.config.home import prepare_home
+from revsweep.config.urls import clean_url
+from revsweep.contracts.environment import Environment, GitHubApp, HostAccess
+from revsweep.contracts.failures import Fault, Reason
+
+_GITHUB = "https://api.github.com"
+_KEY_FILE_BYTES = 100_000
+
+
+class _Variables(BaseSettings):
+    """Each is empty when unset, as an undefined secret is in GitHub Actions."""
+
+    model_config = SettingsConfigDict(case_sensitive=True, str_strip_whitespace=True, hide_input_in_errors=True)
+
+    REVSWEEP_DATABASE_URL: str = ""
+    REVSWEEP_WEBHOOK_SECRET: str = ""
+    REVSWEEP_DASHBOARD_TOKEN: str = ""
+    GITHUB_TOKEN: str = ""
+    GH_TOKEN: str = ""
+    GITHUB_API_URL: str = ""
+    GITHUB_APP_ID: str = ""
+    GITHUB_APP_PRIVATE_KEY: str = ""
+    GITHUB_APP_INSTALLATION_ID: str = ""
+    GITEA_URL: str = ""
+    GITEA_TOKEN: str = ""
+
+
+def load_environment() -> Environment:
+    variables = _read()
+    hosts = HostAccess(
+        github_url=_github_url(variables.GITHUB_API_URL),
+        github_token=_token("GITHUB_TOKEN", variables.GITHUB_TOKEN) or _token("GH_TOKEN", variables.GH_TOKEN),
+        github_app=_github_app(variables),
+        gitea_url=_gitea_url(variables.GITEA_URL),
+        gitea_token=_token("GITEA_TOKEN", variables.GITEA_TOKEN),
+    )
+    return Environment(
+        database_url=_secret(variables.REVSWEEP_DATABASE_URL),
+        hosts=hosts,
+        keys=_keys(),
+        webhook_secret=_secret(variables.REVSWEEP_WEBHOOK_SECRET),
+        dashboard_token=_token("REVSWEEP_DASHBOARD_TOKEN", variables.REVSWEEP_DASHBOARD_TOKEN),
+        home=prepare_home(),
+    )
+
+
+def _read() -> _Variables:
+    try:
+        return _Variables()
+    except ValidationError as error:
+        raise _refuse(str(error.errors()[0]["loc"][0]), "is not valid UTF-8. Set it again") from None
+
+
+def _refuse(name: str, problem: str) -> Fault:
+    return Fault(Reason.MISCONFIGURED, f"{name} {problem}.")
+
+
+def _secret(value: str) -> SecretStr | None:
+    return SecretStr(value) if value else None
+
+
+def _token(name: str, value: str) -> SecretStr | None:
+    if not (value.isascii() and value.isprintable()):
+        raise _refuse(name, "holds a line break or a character that no HTTP header can carry. Copy it again")
+    return _secret(value)
+
+
+def _keys() -> dict[str, SecretStr]:
+    names = sorted(name for name in os.environ if name.endswith("_API_KEY") or name == "AWS_BEARER_TOKEN_BEDROCK")
+    return {name: key for name in names if (key := _token(name, os.environ[name].strip()))}
+
+
+def _url(name: str, value: str) -> str:
+    try:
+        return clean_url(value if "://" in value else f"https://{value}")
+    except ValueError as error:
+        raise _refuse(name, f"{error}. Set it to the host's address alone") from None
+
+
+def _github_url(value: str) -> str:
+    if not value:
+        return _GITHUB
+    url = _url("GITHUB_API_URL", value)
+    parts = urlsplit(url)
+    host = parts.hostname or ""
+    if host in ("github.com", "www.github.com", "api.github.com"):
+        return _GITHUB
+    if parts.path or host.startswith("api."):
+        return url
+    if host.endswith(".ghe.com"):  # Enterprise Cloud with data residency
+        return f"https://api.{parts.netloc}"
+    return f"{url}/api/v3"
+
+
+def _gitea_url(value: str) -> str | None:
+    return f"{_url('GITEA_URL', value).removesuffix('/api/v1')}/api/v1" if value else None
+
+
+def _github_app(variables: _Variables) -> GitHubApp | None:
+    app, key = variables.GITHUB_APP_ID, variables.GITHUB_APP_PRIVATE_KEY
+    installation = variables.GITHUB_APP_INSTALLATION_ID
+    if not (app or key or installation):
+        return None
+    if not (app and key):
+        missing = "GITHUB_APP_PRIVATE_KEY" if app else "GITHUB_APP_ID"
+        raise _refuse(missing, "is not set. A GitHub App needs its id and its key; to use a token, unset GITHUB_APP_*")
+    if not re.fullmatch(r"[A-Za-z0-9._-]{1,100}", app):
+        raise _refuse("GITHUB_APP_ID", "must be the App's id or client id, as on its settings page")
+    if not re.fullmatch(r"[0-9]{0,18}", installation):
+        raise _refuse("GITHUB_APP_INSTALLATION_ID", "must be a number. Unset it to have it looked up")
+    return GitHubApp(id=app, private_key=_private_key(key), installation_id=int(installation) if installation else None)
+
+
+def _private_key(value: str) -> SecretStr:
+    if "-----BEGIN" not in value:
+        try:
+            with Path(value).expanduser().open(encoding="utf-8-sig") as file:
+                value = file.read(_KEY_FILE_BYTES)
+        except (OSError, RuntimeError, ValueError):
+            value = ""
+    if "PRIVATE KEY-----" not in value:
+        raise _refuse("GITHUB_APP_PRIVATE_KEY", "must be the App's private key in PEM form, or a readable file with it")
+    # Secret stores that hold one line have the line breaks spelled out.
+    return SecretStr(value.replace("\\n", "\n").replace("\r\n", "\n").strip() + "\n")

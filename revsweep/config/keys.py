@@ -1,0 +1,116 @@
+"""The keys that settings have, and what to say about one that they do not."""
+
+import difflib
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import Any, get_args, get_origin
+
+from pydantic import BaseModel
+
+from revsweep.contracts.settings import ModelSettings, Settings
+from revsweep.contracts.values import Tier
+
+Key = tuple[str, ...]
+
+_CREDENTIAL = re.compile(
+    r"(?:^|_)(?:api_?keys?|keys?|token|secrets?|password|passwd|pat|auth|authorization|bearer|credentials?|database_url)$"
+)
+_VARIABLES = {
+    "gitea": "GITEA_TOKEN",
+    "private": "GITHUB_APP_PRIVATE_KEY",
+    "webhook": "REVSWEEP_WEBHOOK_SECRET",
+    "dashboard": "REVSWEEP_DASHBOARD_TOKEN",
+    "database": "REVSWEEP_DATABASE_URL",
+    "git": "GITHUB_TOKEN",
+    "gh_": "GITHUB_TOKEN",
+}
+MODEL_KEY_VARIABLES = "LLM_API_KEY or <PROVIDER>_API_KEY"
+# Tables whose keys are the user's own names.
+_FREE_TABLES = (("prompts",), ("review", "custom_lenses"))
+
+
+def dotted(key: Key) -> str:
+    """A key as it can be shown: it may come from a pull request."""
+    return ".".join(part if re.fullmatch(r"[\w-]{1,60}", part) else ascii(part[:60]) for part in key)
+
+
+def leaves(table: Mapping[str, Any], prefix: Key = ()) -> Iterator[tuple[Key, Any]]:
+    for name, value in table.items():
+        if isinstance(value, Mapping) and value:
+            yield from leaves(value, (*prefix, name))
+        else:
+            yield (*prefix, name), value
+
+
+@cache
+def known() -> dict[Key, bool]:
+    """Every key, and whether it is a table."""
+    return dict(_fields(Settings, ()))
+
+
+def _fields(section: type[BaseModel], prefix: Key) -> Iterator[tuple[Key, bool]]:
+    for name, field in section.model_fields.items():
+        key, kind = (*prefix, name), field.annotation
+        if isinstance(kind, type) and issubclass(kind, BaseModel):
+            yield key, True
+            yield from _fields(kind, key)
+        else:
+            yield key, get_origin(kind) is dict
+            if ModelSettings in get_args(kind):
+                for tier in Tier:
+                    yield (*key, tier.value), True
+                    yield from _fields(ModelSettings, (*key, tier.value))
+
+
+def credential_variable(key: Key) -> str | None:
+    """Where a credential belongs, if this key looks like one."""
+    if key in known() or key[:-1] == _FREE_TABLES[1]:  # a lens may well be called "secrets"
+        return None
+    words = [re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", part).lower() for part in key]
+    if not any(_CREDENTIAL.search(word) for word in words) or words[-1] == "max_token":
+        return None
+    if words == ["token"]:
+        return f"GITHUB_TOKEN (for the host) or {MODEL_KEY_VARIABLES} (for the model)"
+    return next((name for hint, name in _VARIABLES.items() if hint in "_".join(words)), MODEL_KEY_VARIABLES)
+
+
+def misplacement(key: Key, value: object) -> str | None:
+    """What is wrong with this key, if settings have no such thing."""
+    if key[:-1] in _FREE_TABLES:
+        return None
+    for length in range(1, len(key) + 1):
+        if key[:length] not in known():
+            hint = _nearest(key) or _nearest(key[:length])
+            remedy = f"Did you mean {_placed(hint)}?" if hint else f"Remove it. {_choices(key[: length - 1])}"
+            return f"unknown key `{dotted(key if hint and not known()[hint] else key[:length])}`. {remedy}"
+    if known()[key] and not isinstance(value, Mapping):
+        remedy = f"Did you mean {_placed(('model', 'name'))}?" if key == ("model",) else _choices(key)
+        return f"`{dotted(key)}` must be a table, written [{dotted(key)}]. {remedy}".strip()
+    return None
+
+
+def _nearest(key: Key) -> Key | None:
+    *table, name = (part.strip().lower().replace("-", "_") for part in key)
+    if name == "model" and table:
+        name = "name"
+    siblings = {other[-1]: other for other in known() if other[:-1] == tuple(table)}
+    anywhere = {other[-1]: other for other in sorted(known(), key=len, reverse=True)}  # the shallowest wins
+    for candidates, cutoff in ((siblings, 1), (anywhere, 1), (siblings, 0.7), (anywhere, 0.8)):
+        if close := difflib.get_close_matches(name[:60], candidates, n=1, cutoff=cutoff):
+            same_name = [other for other in known() if other[-1] == close[0]]
+            if candidates is siblings or not table:
+                return candidates[close[0]]
+            return max(same_name, key=lambda other: difflib.SequenceMatcher(a=dotted(other), b=dotted(key)).ratio())
+    return None
+
+
+def _placed(key: Key) -> str:
+    if known()[key]:
+        return f"[{dotted(key)}]"
+    return f"`{key[-1]}` under [{dotted(key[:-1])}]" if key[:-1] else f"`{key[-1]}` above the first table"
+
+
+def _choices(table: Key) -> str:
+    names = [key[-1] for key in known() if key[:-1] == table]
+    return f"The keys here are: {', '.join(names)}." if names else ""

@@ -1,0 +1,169 @@
+"""Settings from their layers: flags beat variables, which beat the file."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from revsweep.config.file import read_file
+from revsweep.config.keys import MODEL_KEY_VARIABLES, Key, dotted, leaves
+from revsweep.config.urls import CredentialInUrl, clean_url
+from revsweep.contracts.failures import Fault, Reason
+from revsweep.contracts.settings import PRESETS, ModelSettings, Preset, Settings
+
+_FILE_NAME = "revsweep.toml"
+_VARIABLES = {"REVSWEEP_PROVIDER": "provider", "REVSWEEP_MODEL": "name", "REVSWEEP_BASE_URL": "base_url"}
+# Every other flag is named after the last part of its key.
+_FLAGS = {"model.name": "--model", "review.lenses": "--lens", "review.disabled_lenses": "--disable-lens"}
+
+_PROVIDER = ("model", "provider")
+_PRESET = ("review", "preset")
+_OF_ONE_PROVIDER = ("base_url", "command", "transport", "mode")
+_OF_ONE_MODEL = ("input_price", "output_price", "max_output_tokens", "reasoning_effort")
+
+
+@dataclass(frozen=True)
+class Loaded:
+    settings: Settings
+    pinned: tuple[str, ...]  # the dotted keys that were given, which a repository's own policy cannot change
+    path: Path | None
+
+
+@dataclass(frozen=True)
+class _Given:
+    value: Any
+    source: str  # how a message names it
+
+
+_Layer = dict[Key, _Given]
+
+
+def load_settings(config: Path | None, flags: Mapping[str, object]) -> Loaded:
+    """`flags` maps dotted keys to values; None means not given."""
+    path = _locate(config)
+    from_file = _cleaned(_from_file(path, trusted=config is not None))
+    given = _overlay(from_file, _cleaned(_from_variables()) | _cleaned(_from_flags(flags)))
+    settings = _validate(given)
+    tiers = {tier: _complete(model, settings.model) for tier, model in settings.tiers.items()}
+    return Loaded(settings.but(tiers=tiers), tuple(sorted(map(".".join, given))), path)
+
+
+def _locate(config: Path | None) -> Path | None:
+    if config is not None:
+        return Path(os.path.expanduser(config)).absolute()  # noqa: PTH111 (leaves an unknown ~user alone)
+    return Path(_FILE_NAME).absolute() if os.path.lexists(_FILE_NAME) else None
+
+
+def _from_file(path: Path | None, *, trusted: bool) -> _Layer:
+    values = read_file(path, trusted=trusted) if path else {}
+    return {key: _Given(value, f"{path}: `{dotted(key)}`") for key, value in values.items()}
+
+
+def _from_variables() -> _Layer:
+    return {
+        ("model", key): _Given(value, name)
+        for name, key in _VARIABLES.items()
+        if (value := os.environ.get(name, "").strip())
+    }
+
+
+def _from_flags(flags: Mapping[str, object]) -> _Layer:
+    return {
+        key: _Given(value, _FLAGS.get(name) or f"--{name.split('.')[-1].replace('_', '-')}")
+        for name, flag in flags.items()
+        for key, value in leaves({name.split(".")[-1]: flag}, tuple(name.split(".")[:-1]))
+        if value is not None
+    }
+
+
+def _cleaned(layer: _Layer) -> _Layer:
+    """The layer with its endpoints normalised and its preset spelled out."""
+    cleaned: _Layer = {}
+    if preset := layer.get(_PRESET):
+        try:
+            thresholds = PRESETS[Preset(preset.value)]
+        except ValueError:
+            raise _refuse(preset, f"must be {' or '.join(Preset)}") from None
+        cleaned = {("review", name): _Given(value, preset.source) for name, value in thresholds.items()}
+    for key, given in layer.items():
+        of_model = key[0] in ("model", "tiers")
+        if of_model and isinstance(given.value, str) and not given.value.strip():
+            continue  # an empty input of a CI job
+        cleaned[key] = _endpoint(given) if of_model and key[-1] == "base_url" else given
+    return cleaned
+
+
+def _endpoint(given: _Given) -> _Given:
+    try:
+        return _Given(clean_url(str(given.value)).removesuffix("/chat/completions"), given.source)
+    except CredentialInUrl as error:
+        raise _refuse(given, f"{error}. Remove that part, and put the key in {MODEL_KEY_VARIABLES}") from None
+    except ValueError as error:
+        raise _refuse(given, str(error)) from None
+
+
+def _overlay(lower: _Layer, upper: _Layer) -> _Layer:
+    """What the file says of a provider or a model does not carry over to the one that replaces it."""
+
+    def replaces(key: Key) -> bool:
+        return key in lower and key in upper and _word(lower[key].value) != _word(upper[key].value)
+
+    stale: tuple[str, ...] = ()
+    if replaces(_PROVIDER):
+        stale = _OF_ONE_PROVIDER + _OF_ONE_MODEL
+    elif replaces(("model", "name")):
+        stale = ("input_price", "output_price")
+    return {key: given for key, given in lower.items() if not (key[0] == "model" and key[-1] in stale)} | upper
+
+
+def _word(value: object) -> str:
+    return str(value).strip().lower()
+
+
+def _validate(given: _Layer) -> Settings:
+    table: dict[str, Any] = {}
+    for key, entry in given.items():
+        inner = table
+        for part in key[:-1]:
+            inner = inner.setdefault(part, {})
+        if isinstance(entry.value, bool) and not _is_switch(key):  # pydantic would read `votes = true` as 1
+            raise _refuse(entry, "takes a value, not true or false")
+        inner[key[-1]] = entry.value
+    try:
+        return Settings.model_validate(table)
+    except ValidationError as error:
+        problem = error.errors()[0]
+    place = tuple(part for part in problem["loc"] if isinstance(part, str))
+    entry = next(entry for key, entry in given.items() if key[: len(place)] == place[: len(key)])
+    if problem["type"] == "tuple_type":
+        raise _refuse(entry, 'must be a list, such as ["one", "two"]')
+    message = problem["msg"].removeprefix("Value error, ")
+    raise _refuse(entry, message[6:] if message.startswith("Input should") else f"is not valid: {message[:300]}")
+
+
+def _is_switch(key: Key) -> bool:
+    value: object = Settings()
+    for part in key:
+        value = getattr(value, part, None)
+    return isinstance(value, bool)
+
+
+def _refuse(given: _Given, problem: str) -> Fault:
+    return Fault(Reason.MISCONFIGURED, f"{given.source} {problem}.")
+
+
+def _complete(tier: ModelSettings, model: ModelSettings) -> ModelSettings:
+    """A tier takes from [model] whatever still applies to it."""
+    own = {name: getattr(tier, name) for name in tier.model_fields_set}
+
+    def differs(name: str) -> bool:
+        return name in own and own[name] != getattr(model, name)
+
+    if differs("provider"):
+        stale = ("name", *_OF_ONE_PROVIDER, *_OF_ONE_MODEL)
+    else:
+        stale = _OF_ONE_MODEL if differs("name") or differs("base_url") else ()
+    return model.but(**{name: ModelSettings.model_fields[name].default for name in stale} | own)

@@ -1,0 +1,1 @@
+"""Temporal: a server embedded in the home folder, or the one at `TEMPORAL_ADDRESS`."""
