@@ -21,6 +21,7 @@ class Excerpt(Contract):
     old_start: int = 1
     new_start: int = 1
     rows: tuple[str, ...] = ()
+    continues: str = ""  # if the first row is a `~` row, the mark of the line that it continues
 
 
 class Context(Contract):
@@ -29,6 +30,7 @@ class Context(Contract):
     path: str
     why: str  # such as "encloses the change", "defines total" or "tests cart.py"
     lines: tuple[str, ...]
+    explains: str = ""  # the changed file that it is shown for, if that is another
 
 
 class Pack(Versioned):

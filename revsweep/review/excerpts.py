@@ -1,0 +1,93 @@
+"""From a file's edits to marked rows, and from rows back to line numbers."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from revsweep.contracts.packs import Excerpt
+from revsweep.contracts.scm import Side
+from revsweep.contracts.source import Edit
+
+
+class Row(NamedTuple):
+    """A row with its place. For a line that one side lacks, that side's number is its next line's."""
+
+    mark: str  # of its line, also in a continuation
+    text: str
+    old: int
+    new: int
+    continued: bool = False
+
+    @property
+    def changed(self) -> bool:
+        return self.mark != " "
+
+    @property
+    def side(self) -> Side:
+        return "old" if self.mark == "-" else "new"
+
+    @property
+    def line(self) -> int:
+        return self.old if self.mark == "-" else self.new
+
+
+def rows_of(excerpt: Excerpt) -> list[Row]:
+    rows = []
+    old, new = excerpt.old_start, excerpt.new_start
+    mark = excerpt.continues
+    for row in excerpt.rows:
+        continued = row[0] == "~"
+        if not continued:
+            if mark:
+                old += mark != "+"
+                new += mark != "-"
+            mark = row[0]
+        rows.append(Row(mark, row[1:], old, new, continued))
+    return rows
+
+
+def with_rows(excerpt: Excerpt, rows: Sequence[Row]) -> Excerpt:
+    """An excerpt of the same file that holds these consecutive rows."""
+    first = rows[0]
+    return excerpt.but(
+        old_start=first.old,
+        new_start=first.new,
+        rows=tuple(("~" if row.continued else row.mark) + row.text for row in rows),
+        continues=first.mark if first.continued else "",
+    )
+
+
+def hunks(edits: Iterable[Edit], adjacent: int) -> list[list[Edit]]:
+    """Edits whose adjacent lines touch share a hunk, as in Git."""
+    groups: list[list[Edit]] = []
+    for edit in edits:
+        if groups and edit.new.start - groups[-1][-1].new.stop <= 2 * adjacent:
+            groups[-1].append(edit)
+        else:
+            groups.append([edit])
+    return groups
+
+
+def excerpts_of(
+    blank: Excerpt, old: Sequence[str], new: Sequence[str], edits: Sequence[Edit], adjacent: int, width: int
+) -> Iterator[Excerpt]:
+    """One excerpt like `blank` for each hunk, in rows of at most `width` characters."""
+    for hunk in hunks(edits, adjacent):
+        lead = min(adjacent, hunk[0].new.start, hunk[0].old.start)
+        at = hunk[0].new.start - lead
+        rows: list[str] = []
+        for edit in hunk:
+            rows += _marked(" ", new[at : edit.new.start], width)
+            rows += _marked("-", old[edit.old.start : edit.old.stop], width)
+            rows += _marked("+", new[edit.new.start : edit.new.stop], width)
+            at = edit.new.stop
+        rows += _marked(" ", new[at : at + adjacent], width)
+        yield blank.but(
+            old_start=hunk[0].old.start - lead + 1, new_start=hunk[0].new.start - lead + 1, rows=tuple(rows)
+        )
+
+
+def _marked(mark: str, lines: Sequence[str], width: int) -> Iterator[str]:
+    for line in lines:
+        yield mark + line[:width]
+        for at in range(width, len(line), width):
+            yield "~" + line[at : at + width]
