@@ -1,0 +1,64 @@
+"""The adapter for each kind of host. Each is imported on first use: its HTTP library is slow to load."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from pydantic import SecretStr
+
+from revsweep.contracts.environment import HostAccess
+from revsweep.contracts.failures import Fault, Reason
+from revsweep.contracts.scm import HostRef, ResponseCache, Source
+from revsweep.scm.addresses import configured_hosts
+
+
+def connect(host: HostRef, access: HostAccess, cache: ResponseCache) -> Source:
+    """An adapter that any number of threads may share. No request is made yet."""
+    return _ADAPTERS[host.kind](host, access, cache)
+
+
+def _github(host: HostRef, access: HostAccess, cache: ResponseCache) -> Source:
+    _require_configured(host, access, "GITHUB_API_URL")
+    secret = access.github_app or _token(access.github_token, "GITHUB_TOKEN")
+    from revsweep.scm.github import GitHub
+
+    return GitHub(host, secret, cache)
+
+
+def _gitea(host: HostRef, access: HostAccess, _cache: ResponseCache) -> Source:
+    _require_configured(host, access, "GITEA_URL")
+    token = _token(access.gitea_token, "GITEA_TOKEN")
+    from revsweep.scm.gitea import Gitea
+
+    return Gitea(host, token)
+
+
+def _local(host: HostRef, _access: HostAccess, _cache: ResponseCache) -> Source:
+    from revsweep.scm.local import LocalSource
+
+    return LocalSource(Path(host.url))
+
+
+_ADAPTERS: dict[str, Callable[[HostRef, HostAccess, ResponseCache], Source]] = {
+    "github": _github,
+    "gitea": _gitea,
+    "local": _local,
+}
+
+
+def _require_configured(host: HostRef, access: HostAccess, variable: str) -> None:
+    if configured_hosts(access).get(host.kind) != host:
+        raise Fault(
+            Reason.MISCONFIGURED,
+            f"This worker is not configured for {host.url}, so it sends no token there. Set {variable} to that address.",
+        )
+
+
+def _token(secret: SecretStr | None, variable: str) -> str:
+    token = secret.get_secret_value().strip() if secret else ""
+    if not token:
+        raise Fault(Reason.BAD_TOKEN, f"There is no token for this host. Set {variable}.")
+    if not (token.isascii() and token.isprintable()) or " " in token:
+        raise Fault(
+            Reason.BAD_TOKEN, f"{variable} holds a space, a line break or a non-ASCII character. Copy it again."
+        )
+    return token

@@ -1,0 +1,115 @@
+"""Reading a host's HTTP reply: its body as a type, or its refusal as a `Fault`."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from functools import cache
+from typing import Any, TypeVar
+
+import orjson
+from pydantic import TypeAdapter, ValidationError
+
+from revsweep.contracts.failures import Fault, Reason
+
+T = TypeVar("T")
+
+MAX_PAGES = 2000
+_DEFAULT_WAIT = 60.0
+_DETAIL_LIMIT = 300
+_THROTTLED = ("rate limit", "abuse detection", "submitted too quickly")
+
+
+@dataclass(frozen=True)
+class Reply:
+    request: str  # such as "GET /repos/acme/shop on GitHub", for messages
+    status: int
+    headers: Mapping[str, str]  # by lower-case name
+    body: str
+
+    @property
+    def has_next_page(self) -> bool:
+        return 'rel="next"' in self.headers.get("link", "")
+
+    def read(self, shape: type[T]) -> T:
+        try:
+            value: T = _adapter(shape).validate_json(self.body)  # type: ignore[arg-type]
+        except ValidationError:  # its text would quote the body
+            raise Fault(
+                Reason.HOST_UNAVAILABLE,
+                f"{self.request} gave a broken or unexpected reply. If that lasts, check the host's API URL.",
+            ) from None
+        return value
+
+    def checked(self, *, needs: str, credential: str) -> "Reply":
+        """Itself if it is a success. `needs` is the permission that the request takes."""
+        if self.status < 300 or self.status == 304:
+            return self
+        if self.status >= 500 or self.status == 408:
+            raise Fault(Reason.HOST_UNAVAILABLE, f"{self.request} failed with {self.status}. Try again later.")
+        if self.status == 401:
+            raise Fault(
+                Reason.BAD_TOKEN, f"{self.request} was refused: the credential is wrong or expired. Check {credential}."
+            )
+        detail = self._detail()
+        said = f"{self.request} answered {self.status}" + (f" ({detail})" if detail else "")
+        if (wait := self._wait(detail)) is not None:
+            raise Fault(Reason.HOST_RATE_LIMITED, f"{said}. Rate limited: wait {wait:.0f} s.", retry_after=wait)
+        if self.status == 403:
+            raise Fault(Reason.FORBIDDEN, f"{said}. Give {credential} the permission {needs}.")
+        if self.status in (404, 410):
+            raise Fault(Reason.NOT_FOUND, f"{said}. Check the name, and that {credential} has {needs} there.")
+        if self.status < 400:
+            raise Fault(Reason.NOT_FOUND, f"{said}: it has moved. Check the repository's name and the host's URL.")
+        raise Fault(Reason.HOST_REJECTED, f"{said}.")
+
+    def _detail(self) -> str:
+        """The host's own explanation, as one short printable line."""
+        try:
+            error = orjson.loads(self.body)
+            causes = [cause.get("message") if isinstance(cause, dict) else cause for cause in error.get("errors") or []]
+            text = "; ".join(part for part in (error.get("message"), *causes) if isinstance(part, str) and part)
+        except (ValueError, AttributeError, TypeError):
+            return ""
+        return "".join(letter if letter.isprintable() else " " for letter in text[:_DETAIL_LIMIT])
+
+    def _wait(self, detail: str) -> float | None:
+        """How long to wait, if this refusal is a rate limit."""
+        told = self.headers.get("retry-after")
+        spent = self.headers.get("x-ratelimit-remaining") == "0"
+        worded = self.status in (403, 422) and any(words in detail.lower() for words in _THROTTLED)
+        if not (self.status == 429 or worded or (self.status == 403 and (told or spent))):
+            return None
+        try:
+            if told:
+                return max(float(told) if told[0].isdigit() else _epoch(told) - self._now(), 0.0)
+            if spent:
+                return max(int(self.headers["x-ratelimit-reset"]) - self._now(), 1.0)
+        except (KeyError, ValueError):
+            pass
+        return _DEFAULT_WAIT
+
+    def _now(self) -> float:
+        """By the host's clock, which is the one that its deadlines refer to."""
+        return _epoch(self.headers["date"]) if "date" in self.headers else time.time()
+
+
+def unreachable(request: str, error: Exception) -> Fault:
+    # Only the error's type: its text can quote the request's headers.
+    return Fault(
+        Reason.HOST_UNAVAILABLE,
+        f"{request} got no complete reply ({type(error).__name__}). Check the network and the host's URL.",
+    )
+
+
+def endless(path: str) -> Fault:
+    return Fault(Reason.HOST_REJECTED, f"The list at {path} has more than {MAX_PAGES} pages. Choose a narrower target.")
+
+
+def _epoch(http_date: str) -> float:
+    return parsedate_to_datetime(http_date).timestamp()
+
+
+@cache
+def _adapter(shape: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(shape)
