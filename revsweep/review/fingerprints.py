@@ -1,0 +1,70 @@
+"""Fingerprints of what can change a review's result, and of nothing else."""
+
+from functools import lru_cache
+
+from revsweep.contracts.base import digest
+from revsweep.contracts.guidance import Brief, Guidance
+from revsweep.contracts.settings import ModelSettings, Settings
+from revsweep.contracts.steps import Step, StepKind
+from revsweep.contracts.values import Tier
+from revsweep.review.lenses import active_lenses, known_lenses
+from revsweep.review.listing import LEGEND
+from revsweep.review.profiles import possible_steps, vote_count
+from revsweep.review.schemas import answer_schema
+from revsweep.review.stacks import Stack, available_stacks, known_stacks, universal_rules
+from revsweep.review.templating import built_in_templates
+
+# The first two have no bearing on the findings; the others enter by their effect, however they were spelled.
+_NOT_AS_WRITTEN = {
+    "block",
+    "batch_size",
+    "preset",
+    "votes",
+    "lenses",
+    "disabled_lenses",
+    "custom_lenses",
+    "conventions",
+}
+
+
+def review_fingerprint(brief: Brief) -> str:
+    guidance = brief.guidance
+    return digest(
+        _method(brief, available_stacks(guidance.stacks)),
+        brief.is_model,
+        brief.settings.files,
+        guidance.but(stacks=(), learned=(), notices=()),
+        [(rule.text, rule.path, rule.language, rule.lens) for rule in guidance.learned],
+    )
+
+
+def model_fingerprint(model: ModelSettings) -> str:
+    return digest(model.provider, model.name, (model.base_url or "").rstrip("/"), model.reasoning_effort)
+
+
+def qualification(settings: Settings) -> str:
+    """The key of a stored evaluation: how reviews are made, whatever repository they are of."""
+    return _method(Brief(settings=settings, guidance=Guidance()), known_stacks())
+
+
+def _method(brief: Brief, stacks: tuple[Stack, ...]) -> str:
+    settings, review = brief.settings, brief.settings.review
+    steps, lenses, described = possible_steps(brief), active_lenses(review), known_lenses(review)
+    unused = tuple(f"{kind}_" for kind in StepKind if all(step.kind is not kind for step in steps))
+    templates = {**built_in_templates(), **settings.prompts}
+    return digest(
+        review.model_dump(mode="json", exclude=_NOT_AS_WRITTEN, exclude_defaults=True),
+        vote_count(brief),
+        {lens: described[lens] for lens in lenses},
+        {name: text for name, text in templates.items() if name != "compose" and not name.startswith(unused)},
+        _built_in(steps, lenses, stacks),
+        settings.routing,
+        (settings.tools.max_calls, settings.tools.test_command) if any(step.tools for step in steps) else None,
+        [model_fingerprint(settings.model_for(tier)) for tier in Tier],
+    )
+
+
+@lru_cache(maxsize=64)
+def _built_in(steps: tuple[Step, ...], lenses: tuple[str, ...], stacks: tuple[Stack, ...]) -> str:
+    rules = [(stack.title, stack.files, stack.rules) for stack in stacks]
+    return digest(LEGEND, universal_rules(), rules, [(step, answer_schema(step, lenses)) for step in steps])
