@@ -1,0 +1,55 @@
+"""One attempt to merge a reviewed pull request, locked to the reviewed commit."""
+
+from collections.abc import Sequence
+
+from revsweep.contracts.effects import Effects
+from revsweep.contracts.failures import Fault, Reason
+from revsweep.contracts.report import MergeResult
+from revsweep.contracts.review import Gate, Review
+from revsweep.contracts.scm import Forge
+from revsweep.contracts.settings import Settings
+from revsweep.review import merging
+from revsweep.review.merging import Blocked, blocked
+
+_REFUSALS = {
+    Reason.HEAD_MOVED: Blocked.HEAD_MOVED,
+    Reason.HOST_REJECTED: Blocked.HOST_REFUSED,
+    Reason.FORBIDDEN: Blocked.HOST_REFUSED,
+}
+
+
+def try_merge(forge: Forge, review: Review, gates: Sequence[Gate], settings: Settings, effects: Effects) -> MergeResult:
+    ref, sha = review.identity.pull, review.identity.head_sha
+    merged = MergeResult(outcome="merged", detail=f"Merged at {sha[:10]}.")
+
+    def settled() -> MergeResult | None:
+        """The result, if it takes no write to get it."""
+        pull = forge.pull(ref)
+        if pull.state == "merged" and pull.head_sha == sha:
+            return merged
+        return (
+            merging.judge_review(review, gates, settings)
+            or merging.judge_pull(pull, sha)
+            or merging.judge_people(forge.reviews(ref))
+            or merging.judge_checks(forge.checks(ref.repository, sha), settings.checks)
+            or merging.judge_mergeability(pull)
+        )
+
+    if result := settled():
+        return result
+    effect = f"merge:{review.identity.id}"
+    effects.intend(effect)
+    if result := settled():  # the wait for our turn can be long, and the SHA lock guards only against a push
+        return result
+    try:
+        forge.merge(ref, sha, settings.merge.method)
+    except Fault as fault:
+        if fault.reason is Reason.HOST_RATE_LIMITED:
+            raise
+        result = settled()
+        if result is None and fault.reason not in _REFUSALS:
+            raise
+        if result is not merged:
+            return result or blocked(_REFUSALS[fault.reason], fault.failure.message)
+    effects.confirm(effect)
+    return merged

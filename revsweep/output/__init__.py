@@ -1,0 +1,1 @@
+"""Reports and plans, as people and other tools read them."""

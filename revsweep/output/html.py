@@ -1,0 +1,45 @@
+"""A report as one HTML file that loads nothing and runs nothing."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from revsweep.contracts.report import Report
+from revsweep.output import phrases
+from revsweep.review import wording
+from revsweep.review.inert import HIDDEN
+
+
+def render(report: Report) -> str:
+    return environment().get_template("report.html").render(report=report)
+
+
+def environment() -> Environment:
+    """What the macros in `parts.html` need. Pages that reuse them start from this, and add their own loader."""
+    pages = Environment(
+        loader=PackageLoader("revsweep.output"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        finalize=_visible,
+    )
+    pages.globals.update(phrases=phrases, wording=wording)
+    pages.filters["prose"] = _prose
+    return pages
+
+
+def _visible(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    text = HIDDEN.sub("\ufffd", value.replace("\r\n", "\n"))
+    return Markup(text) if isinstance(value, Markup) else text
+
+
+def _prose(text: str) -> Markup:
+    """Escaped text, with what stands between backticks as code."""
+    pieces = text.replace("```", "`").split("`")
+    if len(pieces) % 2 == 0:
+        return escape(text)
+    code = Markup("<code>{}</code>")
+    return Markup().join(code.format(piece) if index % 2 else piece for index, piece in enumerate(pieces))

@@ -1,0 +1,79 @@
+"""A report as Markdown, small enough for a GitHub job summary."""
+
+from collections.abc import Iterator, Sequence
+
+from revsweep.contracts.packs import FileNote
+from revsweep.contracts.report import PullRequestReport, Report
+from revsweep.output import phrases
+from revsweep.review import inert, wording
+from revsweep.review.comments import listing
+from revsweep.review.walkthrough import bullets, folded, security_assessment
+
+_BYTE_LIMIT = 900_000  # a job summary may have 1 MiB
+_FINDINGS_ROOM = 100_000
+_LIST_ROOM = 5000
+
+
+def render(report: Report) -> str:
+    parts = [*_summary(report)]
+    room = _BYTE_LIMIT - sum(len(part.encode()) for part in parts)
+    pulls = phrases.shown(report)
+    for index, pull in enumerate(pulls):
+        section = "\n\n".join(filter(None, _pull(pull)))
+        room -= len(section.encode())
+        if room < 0:
+            rest = wording.count(len(pulls) - index, "more pull request")
+            parts.append(f"{rest} did not fit here. The JSON and HTML reports have them all.")
+            break
+        parts.append(section)
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _summary(report: Report) -> Iterator[str]:
+    yield f"## revsweep · {report.outcome} · {phrases.totals(report)}"
+    campaign = f"Campaign {inert.code(report.campaign_id)} · {inert.code(report.reviewer)}"
+    yield f"{campaign} · {inert.line(phrases.usage(report.usage, report.seconds))}"
+    yield _list([f"**Failed** ({item.reason}): {inert.line(item.message, 1000)}" for item in report.failures])
+    facts = [f"{fact}: {inert.line(value)}" for fact, value in phrases.origin(report)]
+    skips = [
+        f"Skipped {len(pulls):,} ({inert.line(reason)}): {wording.some(map(_link, pulls))}"
+        for reason, pulls in phrases.skips(report).items()
+    ]
+    yield _list([*map(inert.line, report.notices), *facts, *skips])
+
+
+def _pull(pull: PullRequestReport) -> Iterator[str]:
+    yield f"### {_link(pull)}{f' · {inert.line(pull.title, 200)}' if pull.url else ''}"
+    yield " · ".join(filter(None, [f"**{inert.line(phrases.verdict(pull))}**", phrases.covered(pull)]))
+    yield from (inert.prose(pull.detail), inert.prose(pull.overview), phrases.earlier_worst(pull))
+    published = [f"[The published review]({phrases.link(pull.review_url)})"] if phrases.link(pull.review_url) else []
+    gates = [
+        f"Gate {gate.name} {gate.state}: {inert.line(gate.detail)}" for gate in pull.gates if gate.state != "passed"
+    ]
+    merge = [inert.line(phrases.merge(pull), 1000)] if pull.merge else []
+    yield _list([*published, *merge, *map(inert.line, pull.notices), *gates])
+    if pull.unreviewed:
+        yield f"**Unreviewed files**\n\n{_files(pull.unreviewed)}"
+    yield listing(pull.findings, _FINDINGS_ROOM)[0]
+    yield security_assessment(pull.assessment)
+    summaries = [f"{inert.code(path)}: {inert.line(text)}" for path, text in pull.summaries.items()]
+    yield folded("What changed, by file", _list(summaries))
+    yield folded("Excluded files", _files(pull.excluded))
+    dropped = (
+        f"{inert.code(wording.location(item))} {inert.line(item.title)} ({inert.line(item.reason)})"
+        for item in pull.dropped
+    )
+    yield folded("Dropped findings", bullets(dropped, len(pull.dropped), _LIST_ROOM))
+
+
+def _link(pull: PullRequestReport) -> str:
+    label, url = inert.code(phrases.label(pull)), phrases.link(pull.url)
+    return f"[{label}]({url})" if url else label
+
+
+def _files(notes: Sequence[FileNote]) -> str:
+    return bullets((f"{inert.code(note.path)}: {inert.line(note.reason)}" for note in notes), len(notes), _LIST_ROOM)
+
+
+def _list(items: Sequence[str]) -> str:
+    return bullets(items, len(items), _LIST_ROOM)

@@ -1,0 +1,142 @@
+"""What every report format says in the same words. The results are plain text, for the format to escape."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import TypeVar
+from urllib.parse import quote
+
+from revsweep.contracts.packs import FileNote
+from revsweep.contracts.report import Outcome, PullRequestPlan, PullRequestReport, Report
+from revsweep.contracts.review import Estimate, Finding
+from revsweep.contracts.usage import Usage
+from revsweep.review.wording import count, coverage, headline
+
+_Item = TypeVar("_Item")
+
+
+def name(pull: PullRequestReport | PullRequestPlan) -> str:
+    """A local branch has no page, and its number means nothing to a reader; its title is the branch."""
+    return f"{pull.repository}#{pull.number}" if pull.url else pull.repository
+
+
+def label(pull: PullRequestReport | PullRequestPlan) -> str:
+    """The shortest text that tells a pull request from the others."""
+    return name(pull) if pull.url else f"{pull.repository} {pull.title}".strip()
+
+
+def link(url: str | None) -> str:
+    """The address if it is a web page's, with nothing in it that could end a link; else empty."""
+    return quote(url, safe=":/?#=&%") if url and url.lower().startswith(("https://", "http://")) else ""
+
+
+def verdict(pull: PullRequestReport) -> str:
+    if pull.outcome is Outcome.FINDINGS:
+        return headline(pull.findings)
+    found = f", {headline(pull.findings)}" if pull.findings else ""
+    return f"{pull.outcome}{f' ({pull.reason})' if pull.reason else ''}{found}"
+
+
+def covered(pull: PullRequestReport) -> str:
+    """Empty where the run stopped before it could account for every file."""
+    accounted = pull.outcome in {Outcome.CLEAN, Outcome.FINDINGS} or pull.unreviewed
+    return coverage(pull.changed_files, pull.excluded, pull.unreviewed) if accounted and pull.changed_files else ""
+
+
+def merge(pull: PullRequestReport) -> str:
+    if pull.merge is None:
+        return ""
+    if pull.merge.outcome == "merged":
+        return pull.merge.detail or "Merged."
+    return f"Not merged ({pull.merge.reason}). {pull.merge.detail}".strip()
+
+
+def shown(report: Report) -> list[PullRequestReport]:
+    """The pull requests that get a section of their own."""
+    return [pull for pull in report.pull_requests if not _folds(report, pull)]
+
+
+def skips(report: Report) -> dict[str, list[PullRequestReport]]:
+    """The others, by reason."""
+    return grouped((pull.reason or "skipped", pull) for pull in report.pull_requests if _folds(report, pull))
+
+
+def _folds(report: Report, pull: PullRequestReport) -> bool:
+    """A skip stays in view if it has a merge to tell of, or is why the exit code is 1."""
+    blocks = pull.worst is not None and pull.worst.at_least(report.block)
+    return pull.outcome is Outcome.SKIPPED and pull.merge is None and not blocks
+
+
+def earlier_worst(pull: PullRequestReport) -> str:
+    return f"Its published review has a {pull.worst} finding." if pull.worst and not pull.findings else ""
+
+
+def by_reason(notes: Iterable[FileNote]) -> dict[str, list[str]]:
+    return grouped((note.reason, note.path) for note in notes)
+
+
+def grouped(pairs: Iterable[tuple[str, _Item]]) -> dict[str, list[_Item]]:
+    groups = defaultdict(list)
+    for reason, item in pairs:
+        groups[reason].append(item)
+    return dict(groups)
+
+
+def totals(report: Report) -> str:
+    tally = Counter(pull.outcome for pull in report.pull_requests)
+    if not tally:
+        return "no pull requests"
+    words = {Outcome.FINDINGS: "with findings"}
+    parts = ", ".join(f"{tally[outcome]:,} {words.get(outcome, outcome)}" for outcome in Outcome if tally[outcome])
+    return f"{count(tally.total(), 'pull request')}: {parts}"
+
+
+def origin(report: Report) -> list[tuple[str, str]]:
+    facts = {
+        "Label": report.label,
+        "Re-run of": report.rerun_of,
+        "Requested by": report.requested_by,
+        "Reason": report.reason,
+    }
+    return [(fact, value) for fact, value in facts.items() if value]
+
+
+def figures(usage: Usage) -> list[tuple[str, str]]:
+    """What is known, as a figure and its noun. What the provider did not report is left out."""
+    counts = [
+        (usage.calls, "call" if usage.calls == 1 else "calls"),
+        (usage.retries or None, "retry" if usage.retries == 1 else "retries"),
+        (usage.cache_hits or None, "cache hit" if usage.cache_hits == 1 else "cache hits"),
+        (usage.input_tokens, "input tokens"),
+        (usage.cached_tokens, "of them cached"),
+        (usage.cache_write_tokens, "written to the cache"),
+        (usage.output_tokens, "output tokens"),
+        (usage.reasoning_tokens, "of them reasoning"),
+    ]
+    known = [(f"{number:,}", noun) for number, noun in counts if number is not None]
+    return known if usage.cost_usd is None else [*known, (_dollars(usage.cost_usd), "spent")]
+
+
+def usage(spent: Usage, seconds: float) -> str:
+    return ", ".join([*(" ".join(figure) for figure in figures(spent)), duration(seconds)])
+
+
+def estimate(expected: Estimate) -> str:
+    cost = "" if expected.cost_usd is None else f", {_dollars(expected.cost_usd)}"
+    return f"{count(expected.calls, 'call')}, {count(expected.tokens, 'token')}{cost}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.1f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def excerpt(finding: Finding) -> list[tuple[str, str]]:
+    """The quoted lines, each with its number if the finding was placed."""
+    lines = finding.evidence.replace("\r\n", "\n").removesuffix("\n").split("\n") if finding.evidence else []
+    return [("" if finding.line is None else str(finding.line + index), line) for index, line in enumerate(lines)]
+
+
+def _dollars(amount: float) -> str:
+    return f"${amount:,.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"

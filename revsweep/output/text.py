@@ -1,0 +1,198 @@
+"""Reports and plans on a terminal, or as plain lines anywhere else."""
+
+import io
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.text import Text
+
+from revsweep.contracts.report import CampaignOutcome, Outcome, Plan, PullRequestPlan, PullRequestReport, Report
+from revsweep.contracts.review import Finding, PlannedUnit
+from revsweep.contracts.values import Severity
+from revsweep.output import phrases
+from revsweep.output.terminal import plain
+from revsweep.review import wording
+from revsweep.review.inert import clip
+
+_SEVERITY_STYLES = {
+    Severity.BLOCKER: "bold white on red",
+    Severity.HIGH: "bold red",
+    Severity.MEDIUM: "bold yellow",
+    Severity.LOW: "bold blue",
+}
+_OUTCOME_STYLES = {
+    Outcome.CLEAN: "green",
+    Outcome.FINDINGS: "yellow",
+    Outcome.SKIPPED: "dim",
+    Outcome.SUPERSEDED: "dim",
+}
+_PATHS_SHOWN = 20
+_CODE_LINES_SHOWN = 12
+
+
+class _Line(NamedTuple):
+    depth: int
+    text: Text
+
+
+_BLANK = _Line(0, Text())
+
+
+def print_report(report: Report, console: Console) -> None:
+    _print(_report(report), console)
+
+
+def print_plan(plan: Plan, console: Console) -> None:
+    _print(_plan(plan), console)
+
+
+def render(report: Report) -> str:
+    buffer = io.StringIO()
+    print_report(report, Console(file=buffer, force_terminal=False, color_system=None))
+    return buffer.getvalue()
+
+
+def _print(lines: Iterable[_Line], console: Console) -> None:
+    if not console.is_terminal:  # unwrapped, so that grep finds whole lines
+        rows = ("  " * depth + row for depth, text in lines for row in text.plain.split("\n"))
+        console.out(plain("\n".join(row.rstrip() for row in rows)), highlight=False)
+        return
+    for depth, text in lines:
+        for row in text.split(allow_blank=True):
+            console.print(Padding(row, (0, 0, 0, 2 * depth), expand=False))
+
+
+def _line(depth: int, *parts: str | tuple[str, str]) -> _Line:
+    """Parts are text, or text and its style. None of them is read as markup."""
+    styled = (part if isinstance(part, tuple) else (part, "") for part in parts)
+    return _Line(depth, Text.assemble(*((plain(text), style) for text, style in styled)))
+
+
+def _title(pull: PullRequestReport | PullRequestPlan, verdict: str, style: str) -> _Line:
+    return _line(0, (phrases.name(pull), "bold"), " ", _one_line(pull.title), " · ", (verdict, style))
+
+
+def _one_line(text: str) -> str:
+    return text.replace("\n", "\\n")
+
+
+def _paths(paths: Iterable[str], shown: int = _PATHS_SHOWN) -> str:
+    return _one_line(wording.some(paths, shown))
+
+
+def _report(report: Report) -> Iterator[_Line]:
+    for pull in phrases.shown(report):
+        yield from _pull(pull)
+        yield _BLANK
+    for reason, pulls in phrases.skips(report).items():
+        yield _line(0, (f"Skipped {len(pulls):,} ({reason}): {_paths(map(phrases.label, pulls), 5)}", "dim"))
+    for notice in report.notices:
+        yield _line(0, ("Note: ", "yellow"), notice)
+    for failure in report.failures:
+        yield _line(0, (f"Failed ({failure.reason}): ", "bold red"), failure.message)
+    style = "bold green" if report.outcome is CampaignOutcome.COMPLETE else "bold red"
+    yield _line(0, f"Campaign {report.campaign_id} ", (report.outcome, style), f" · {phrases.totals(report)}")
+    yield _line(0, (f"{report.reviewer} · {phrases.usage(report.usage, report.seconds)}", "dim"))
+    for fact, value in phrases.origin(report):
+        yield _line(0, (f"{fact}: {value}", "dim"))
+
+
+def _pull(pull: PullRequestReport) -> Iterator[_Line]:
+    yield _title(pull, phrases.verdict(pull), _OUTCOME_STYLES.get(pull.outcome, "bold red"))
+    yield from (_line(1, text) for text in (pull.detail, pull.overview, phrases.earlier_worst(pull)) if text)
+    for finding in pull.findings:
+        yield _BLANK
+        yield from _finding(finding)
+    if pull.findings:
+        yield _BLANK
+    if pull.assessment:
+        yield _line(1, ("Security risk: ", "bold"), pull.assessment.risk)
+        yield from (_line(2, "Assumed: ", text) for text in pull.assessment.assumptions)
+        yield from (_line(2, "Open question: ", text) for text in pull.assessment.open_questions)
+    yield from _accounts(pull)
+
+
+def _accounts(pull: PullRequestReport) -> Iterator[_Line]:
+    if covered := phrases.covered(pull):
+        yield _line(1, (covered, "dim"))
+    for reason, paths in phrases.by_reason(pull.unreviewed).items():
+        yield _line(1, (f"Unreviewed ({reason}): ", "bold red"), _paths(paths))
+    for reason, paths in phrases.by_reason(pull.excluded).items():
+        yield _line(1, (f"Excluded ({reason}): {_paths(paths, 5)}", "dim"))
+    if dropped := phrases.grouped((finding.reason, finding) for finding in pull.dropped):
+        counts = ", ".join(f"{len(findings):,} {reason}" for reason, findings in dropped.items())
+        yield _line(1, (f"Dropped findings: {counts}", "dim"))
+    for notice in pull.notices:
+        yield _line(1, ("Note: ", "yellow"), notice)
+    for gate in pull.gates:
+        if gate.state != "passed":
+            yield _line(
+                1, (f"Gate {gate.name} {gate.state}: {gate.detail}", "yellow" if gate.state == "failed" else "dim")
+            )
+    if pull.review_url:
+        yield _line(1, "Published: ", pull.review_url)
+    if pull.merge:
+        yield _line(1, (phrases.merge(pull), "green" if pull.merge.outcome == "merged" else "yellow"))
+
+
+def _finding(finding: Finding) -> Iterator[_Line]:
+    severity = (finding.severity.upper(), _SEVERITY_STYLES[finding.severity])
+    place = (_one_line(wording.location(finding)), "cyan")
+    yield _line(1, severity, " ", place, " ", (_one_line(finding.title), "bold"), (f" ({finding.lens})", "dim"))
+    excerpt = phrases.excerpt(finding)
+    width = len(excerpt[-1][0]) if excerpt else 0
+    yield from _code([(f"{number:>{width}} | ", code) for number, code in excerpt], "")
+    yield _line(2, finding.rationale)
+    for label, text in wording.particulars(finding):
+        yield _line(2, (f"{label}: ", "bold"), text)
+    if finding.suggestion is not None:
+        yield _line(2, ("Suggested fix:", "bold"), "" if finding.suggestion else " remove these lines.")
+        yield from _code([("+ ", code) for code in finding.suggestion.splitlines()], "green")
+
+
+def _code(rows: list[tuple[str, str]], style: str) -> Iterator[_Line]:
+    for gutter, code in rows[:_CODE_LINES_SHOWN]:
+        yield _line(2, (gutter, "dim"), (clip(code, 400), style))
+    if len(rows) > _CODE_LINES_SHOWN:
+        yield _line(2, (f"… {wording.count(len(rows) - _CODE_LINES_SHOWN, 'more line')}", "dim"))
+
+
+def _plan(plan: Plan) -> Iterator[_Line]:
+    planned = [pull for pull in plan.pull_requests if not pull.skip]
+    for pull in planned:
+        yield from _pull_plan(pull)
+        yield _BLANK
+    for reason, pulls in phrases.grouped((pull.skip, pull) for pull in plan.pull_requests if pull.skip).items():
+        yield _line(0, (f"Skipping {len(pulls):,} ({reason}): {_paths(map(phrases.label, pulls), 5)}", "dim"))
+    for notice in plan.notices:
+        yield _line(0, ("Note: ", "yellow"), notice)
+    pulls_to_review = wording.count(sum(not pull.failure for pull in planned), "pull request")
+    yield _line(0, f"{pulls_to_review} to review with {plan.reviewer}: about {phrases.estimate(plan.estimate)}")
+    yield _line(0, ("It fits the budget.", "green") if plan.fits else ("It does not fit the budget.", "bold red"))
+    yield from (_line(1, advice) for advice in plan.advice)
+
+
+def _pull_plan(pull: PullRequestPlan) -> Iterator[_Line]:
+    if pull.failure:
+        yield _title(pull, f"failed ({pull.failure.reason})", "bold red")
+        yield _line(1, pull.failure.message)
+        return
+    yield _title(pull, f"about {phrases.estimate(pull.estimate)}", "cyan")
+    units = wording.count(sum(map(len, pull.batches)), "unit")
+    cached = f", {pull.cached_units:,} already cached" if pull.cached_units else ""
+    yield _line(1, f"{wording.count(len(pull.files), 'changed file')}, {units}{cached}")
+    for number, batch in enumerate(pull.batches, 1):
+        yield _line(1, (f"Batch {number}", "bold"))
+        for unit in batch:
+            yield from _unit(unit)
+    for reason, paths in phrases.by_reason(pull.excluded).items():
+        yield _line(1, (f"Excluded ({reason}): {_paths(paths)}", "dim"))
+
+
+def _unit(unit: PlannedUnit) -> Iterator[_Line]:
+    evidence = f": {wording.some(unit.risk_evidence)}" if unit.risk_evidence else ""
+    yield _line(2, _paths(unit.paths), (f" ({unit.input_tokens:,} tokens, {unit.risk} risk{evidence})", "dim"))
+    if unit.context:
+        yield _line(3, (f"Context: {_paths((f'{note.path} ({note.why})' for note in unit.context), 5)}", "dim"))

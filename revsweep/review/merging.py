@@ -1,0 +1,119 @@
+"""Whether a pull request may be merged. Each judge returns the refusal, or None."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import get_args
+
+from pathspec import GitIgnoreSpec
+
+from revsweep.contracts.report import MergeResult
+from revsweep.contracts.review import Gate, Review
+from revsweep.contracts.scm import STATUS_CONTEXT, Check, HostReview, PullRequest, ReviewState
+from revsweep.contracts.settings import CheckSettings, ChecksMode, Settings
+from revsweep.review import wording
+
+
+class Blocked(StrEnum):
+    INCOMPLETE = "incomplete"
+    FINDINGS = "blocking_findings"
+    EXCLUDED_FILES = "excluded_files"
+    GATE = "gate_not_passed"
+    EVAL_REQUIRED = "eval_required"
+    CHECKS_DISABLED = "checks_disabled"
+    CLOSED = "closed"
+    DRAFT = "draft"
+    HEAD_MOVED = "head_moved"
+    CHANGES_REQUESTED = "changes_requested"
+    CHECKS_FAILED = "checks_failed"
+    CHECKS_PENDING = "checks_pending"
+    CHECKS_MISSING = "checks_missing"
+    MERGEABILITY_UNKNOWN = "mergeability_unknown"
+    NOT_MERGEABLE = "not_mergeable"
+    HOST_REFUSED = "host_refused"
+
+
+WAITABLE: frozenset[str] = frozenset({Blocked.CHECKS_PENDING, Blocked.CHECKS_MISSING, Blocked.MERGEABILITY_UNKNOWN})
+
+_GATES: tuple[str, ...] = get_args(Gate.model_fields["name"].annotation)
+_VERDICTS = frozenset({ReviewState.APPROVED, ReviewState.CHANGES_REQUESTED, ReviewState.DISMISSED})
+
+
+def blocked(reason: Blocked, detail: str) -> MergeResult:
+    return MergeResult(outcome="blocked", reason=reason.value, detail=detail)
+
+
+def judge_review(review: Review, gates: Sequence[Gate], settings: Settings) -> MergeResult | None:
+    """What blocks a merge whatever the host says."""
+    if review.unreviewed:
+        paths = dict.fromkeys(note.path for note in review.unreviewed)
+        return blocked(Blocked.INCOMPLETE, f"The review is incomplete. Not reviewed: {wording.some(paths)}.")
+    if serious := [finding for finding in review.findings if finding.severity.at_least(settings.merge.block)]:
+        return blocked(Blocked.FINDINGS, f"At or above {settings.merge.block}, {wording.headline(serious)}.")
+    allowed = GitIgnoreSpec.from_lines(settings.merge.allow_excluded)
+    if unread := [note.path for note in review.excluded if not allowed.match_file(note.path)]:
+        detail = f"Excluded from the review and not covered by [merge] allow_excluded: {wording.some(unread)}."
+        return blocked(Blocked.EXCLUDED_FILES, detail)
+    if refusal := _judge_gates(gates, needs_evaluation="merge" in settings.quality.require_eval):
+        return refusal
+    if settings.checks.mode is ChecksMode.DISABLED:
+        return blocked(Blocked.CHECKS_DISABLED, '[checks] mode is "disabled", which never merges.')
+    return None
+
+
+def judge_pull(pull: PullRequest, head_sha: str) -> MergeResult | None:
+    if pull.state != "open":
+        how = "merged at a commit that was not reviewed" if pull.state == "merged" else "closed"
+        return blocked(Blocked.CLOSED, f"The pull request was {how}.")
+    if pull.draft:
+        return blocked(Blocked.DRAFT, "The pull request is a draft.")
+    if pull.head_sha != head_sha:
+        return blocked(Blocked.HEAD_MOVED, f"The head is now {pull.head_sha[:10]}, which has not been reviewed.")
+    return None
+
+
+def judge_people(reviews: Sequence[HostReview]) -> MergeResult | None:
+    # Deleted accounts have no name, and one of them must not speak for another.
+    latest = {review.author.lower() or review.id: review for review in reviews if review.state in _VERDICTS}
+    asking = [review for review in latest.values() if review.state is ReviewState.CHANGES_REQUESTED]
+    if not asking:
+        return None
+    names = wording.some(review.author or "a deleted account" for review in asking)
+    return blocked(Blocked.CHANGES_REQUESTED, f"Changes are requested by {names}.")
+
+
+def judge_checks(checks: Sequence[Check], settings: CheckSettings) -> MergeResult | None:
+    checks = [check for check in checks if check.name.casefold() != STATUS_CONTEXT]
+    missing: list[str] = []
+    if settings.mode is ChecksMode.NAMED:
+        wanted = {name.casefold(): name for name in settings.names if name.casefold() != STATUS_CONTEXT}
+        checks = [check for check in checks if check.name.casefold() in wanted]
+        reported = {check.name.casefold() for check in checks}
+        missing = [name for folded, name in wanted.items() if folded not in reported]
+    if failed := [check.name for check in checks if check.state == "failed"]:
+        return blocked(Blocked.CHECKS_FAILED, f"Failed checks: {wording.some(failed)}.")
+    if pending := [check.name for check in checks if check.state == "pending"]:
+        return blocked(Blocked.CHECKS_PENDING, f"Checks still running: {wording.some(pending)}.")
+    if missing:
+        return blocked(Blocked.CHECKS_MISSING, f"Checks not reported yet: {wording.some(missing)}.")
+    if not checks and settings.mode is not ChecksMode.REPORTED:
+        return blocked(Blocked.CHECKS_MISSING, f'No check has reported, and [checks] mode "{settings.mode}" needs one.')
+    return None
+
+
+def judge_mergeability(pull: PullRequest) -> MergeResult | None:
+    if pull.mergeable is None:
+        return blocked(Blocked.MERGEABILITY_UNKNOWN, "The host is still checking for conflicts, or has found one.")
+    if not pull.mergeable:
+        return blocked(Blocked.NOT_MERGEABLE, f"The pull request conflicts with {pull.base_branch}.")
+    return None
+
+
+def _judge_gates(gates: Sequence[Gate], *, needs_evaluation: bool) -> MergeResult | None:
+    recorded: dict[str, Gate] = {gate.name: gate for gate in gates}
+    for name in _GATES:
+        gate = recorded.get(name)
+        if (gate and gate.state == "passed") or (name == "evaluation" and not needs_evaluation):
+            continue
+        detail = f"The {name} gate has not passed. {gate.detail if gate else 'It was not recorded.'}".strip()
+        return blocked(Blocked.EVAL_REQUIRED if name == "evaluation" else Blocked.GATE, detail)
+    return None

@@ -1,0 +1,47 @@
+"""Phrases that reviews and reports share."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from revsweep.contracts.packs import FileNote
+from revsweep.contracts.review import Finding
+from revsweep.contracts.values import Severity
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def headline(findings: Iterable[Finding]) -> str:
+    """Such as `3 findings: 1 blocker, 2 low`."""
+    tally = Counter(finding.severity for finding in findings)
+    parts = ", ".join(f"{tally[severity]:,} {severity}" for severity in Severity if tally[severity])
+    return f"{count(tally.total(), 'finding')}: {parts}" if tally else "No findings"
+
+
+def location(finding: Finding) -> str:
+    if finding.line is None:
+        return finding.path
+    end = f"-{finding.end_line}" if finding.end_line and finding.end_line > finding.line else ""
+    return f"{finding.path}:{finding.line}{end}{' (removed)' if finding.side == 'old' else ''}"
+
+
+def particulars(finding: Finding) -> list[tuple[str, str]]:
+    """What a finding says beyond its rationale, with a label for each."""
+    labelled = {"How it fails": finding.scenario, "Exploitability": finding.exploitability, "Impact": finding.impact}
+    return [(label, text) for label, text in labelled.items() if text and text.strip()]
+
+
+def coverage(changed: int, excluded: Iterable[FileNote], unreviewed: Iterable[FileNote]) -> str:
+    """Such as `8 of 10 changed files reviewed, 2 excluded`."""
+    paths = {"excluded": {note.path for note in excluded}, "unreviewed": {note.path for note in unreviewed}}
+    reviewed = max(0, changed - len(paths["excluded"] | paths["unreviewed"]))
+    rest = "".join(f", {len(group):,} {name}" for name, group in paths.items() if group)
+    return f"{reviewed:,} of {count(changed, 'changed file')} reviewed{rest}"
+
+
+def some(names: Iterable[str], shown: int = 5) -> str:
+    """Such as `a, b and 7 more`."""
+    listed = list(names)
+    more = f" and {len(listed) - shown:,} more" if len(listed) > shown else ""
+    return ", ".join(listed[:shown]) + more
