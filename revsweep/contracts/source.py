@@ -50,6 +50,12 @@ class Tree(Protocol):
     def lines(self, path: str) -> Sequence[str] | None:
         """None if it is absent, binary or over the size limit."""
 
+    def grep(self, pattern: str, under: str = "") -> Iterator[tuple[str, int]]:
+        """The path and number of each line that a Perl-style pattern matches, in a file or folder if one is named.
+
+        Raises INVALID_INPUT for a pattern that is malformed or too slow.
+        """
+
 
 class Comparison(Protocol):
     """From the merge base to the head."""

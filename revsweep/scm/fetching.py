@@ -1,0 +1,99 @@
+"""Bringing refs from a host into a bare repository. The caller holds the repository's lock."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from revsweep.contracts.base import digest
+from revsweep.contracts.failures import Fault, Reason
+from revsweep.contracts.scm import Remote
+from revsweep.scm.git import Git, complaint, encode_name
+
+_STALL_SECONDS = 60
+_MAX_PACKS = 50
+_NETWORK_SETTINGS = r"^http\.(.*\.)?(proxy|ssl|schannel|version)[a-z]*$"
+_BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+# The first match decides.
+_FAILURES = (
+    (r"error: 429|rate limit", Reason.HOST_RATE_LIMITED, "Wait, then try again."),
+    (
+        r"error: 401|could not read (Username|Password)|Authentication failed",
+        Reason.BAD_TOKEN,
+        "The host did not accept the token. Check that it is set and has not expired.",
+    ),
+    (r"error: 403", Reason.FORBIDDEN, "Give the token read access to the repository's contents."),
+    (
+        r"error: 404|repository .*not found|not appear to be a git repository",
+        Reason.NOT_FOUND,
+        "Check the repository's name, and that the token can see it.",
+    ),
+    (r"error: 30\d", Reason.GIT_FAILED, "The token follows no redirect. Correct the host's public URL."),
+    (
+        r"certificate (problem|verif|subject|file)|CAfile",
+        Reason.GIT_FAILED,
+        "Name the host's certificate authority in SSL_CERT_FILE or Git's http.sslCAInfo.",
+    ),
+    (r"No space left|quota exceeded", Reason.GIT_FAILED, "Free some disk space."),
+    (
+        r"unable to access|RPC failed|early EOF|hung up|disconnect|expected flush|bytes of body|not our ref"
+        r"|bad line length|remote error|cannot lock ref|index-pack",
+        Reason.HOST_UNAVAILABLE,
+        "Check the network and the host, then try again.",
+    ),
+)
+
+
+def network_settings(folder: Path) -> dict[str, str]:
+    """The only part of the user's Git configuration that is obeyed: proxies and certificates."""
+    bundle = next(filter(None, map(os.environ.get, _BUNDLE_VARIABLES)), None)
+    settings = {"http.sslcainfo": bundle} if bundle else {}
+    user = Git(folder, Git.bare(folder).variables, as_user=True)
+    for entry in user.attempt("config", "-z", "--get-regexp", _NETWORK_SETTINGS).stdout.split(b"\0")[:-1]:
+        key, has_value, value = os.fsdecode(entry).partition("\n")
+        settings[key] = value if has_value else "true"
+    return settings
+
+
+def stored_name(ref: str) -> str:
+    """Flat, so that a branch `a` gone from the host never blocks `a/b`, nor `A` on a disk that ignores case."""
+    return f"refs/fetched/{digest(ref)}_"
+
+
+def fetch(git: Git, remote: Remote, refs: Sequence[str], network: Mapping[str, str]) -> None:
+    """Afterwards `stored_name(ref)` exists for exactly those of `refs` that the remote has."""
+    _clear_wreckage(git.folder)
+    settings = {**network, "http.lowSpeedLimit": "1", "http.lowSpeedTime": str(_STALL_SECONDS)}
+    if remote.authorization:
+        settings[f"http.{remote.url}.extraHeader"] = f"Authorization: {remote.authorization.get_secret_value()}"
+        settings["http.followRedirects"] = "false"  # Git would go on sending the header to the new address
+    options = ("--quiet", "--prune", "--no-tags", "--no-auto-gc", "--no-write-fetch-head", "--update-shallow")
+    refspecs = b"".join(_refspec(ref) for ref in refs)
+    done = git.configured(settings).attempt("fetch", *options, "--stdin", "--", remote.url, stdin=refspecs)
+    if done.returncode and done.stderr:  # Git fails without a word when no ref matches
+        raise _classify(remote, done.stderr)
+    if len(list(git.folder.glob("objects/pack/*.pack"))) > _MAX_PACKS:
+        git.run("gc", "--quiet", "--force")
+
+
+def _refspec(ref: str) -> bytes:
+    """A pattern, since one absent ref that is named outright fails the whole fetch. Its `*` matches nothing."""
+    source, target = ref[:-1] + "*" + ref[-1], stored_name(ref)[:-1] + "*_"
+    return encode_name(f"+{source}:{target}\n")
+
+
+def _clear_wreckage(folder: Path) -> None:
+    """Remove what a killed Git leaves behind."""
+    for pattern in ("**/*.lock", "objects/pack/*.keep", "objects/pack/*tmp[_-]*"):
+        for path in folder.glob(pattern):
+            path.unlink(missing_ok=True)
+
+
+def _classify(remote: Remote, errors: bytes) -> Fault:
+    if remote.authorization:
+        errors = errors.replace(remote.authorization.get_secret_value().rpartition(" ")[2].encode(), b"[REDACTED]")
+    said = errors[:4000].decode(errors="replace")
+    for pattern, reason, remedy in _FAILURES:
+        if re.search(pattern, said, re.IGNORECASE):
+            return Fault(reason, f"git fetch failed. {remedy} Git said: {complaint(errors)}")
+    return Fault(Reason.GIT_FAILED, f"git fetch failed: {complaint(errors)}")

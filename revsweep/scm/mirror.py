@@ -1,0 +1,115 @@
+"""Bare mirrors, which are never checked out: where all reviewed source comes from."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+from filelock import FileLock, Timeout
+
+from revsweep.contracts.base import digest
+from revsweep.contracts.failures import Fault, Reason
+from revsweep.contracts.scm import Remote
+from revsweep.contracts.source import Comparison, Tree
+from revsweep.scm import fetching
+from revsweep.scm.comparison import GitComparison
+from revsweep.scm.folders import mark_used, prune_unused
+from revsweep.scm.git import Git, Layout, create_bare, decode_name, failure
+from revsweep.scm.objects import GitTree, Objects
+
+_LOCK_SECONDS = 1800
+_SHA = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_REF = re.compile(r"refs/(?:[^\x00-\x20\x7f~^:?*\[\\]|\\x[89a-f][0-9a-f])+")
+
+
+class Mirrors:
+    """One mirror for each remote URL."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root.absolute()
+        self._network = cache(lambda: fetching.network_settings(self._root))
+
+    def open(self, remote: Remote) -> "Mirror":
+        folder = self._root / digest(remote.url)
+        mark_used(folder)
+        return Mirror(folder, remote, self._network)
+
+    def prune(self, unused_seconds: float) -> None:
+        prune_unused(self._root, unused_seconds)
+
+
+class Mirror:
+    """Trees and comparisons read through their mirror, so use them before it is closed."""
+
+    def __init__(self, folder: Path, remote: Remote, network: Callable[[], Mapping[str, str]]) -> None:
+        self._git = Git.bare(folder)
+        self._objects = Objects(self._git)
+        self._remote = remote
+        self._network = network
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._objects.close()
+
+    def fetch(self, refs: Sequence[str]) -> dict[str, str]:
+        """The SHA of each of these full refs that the remote has."""
+        wanted = [ref for ref in dict.fromkeys(refs) if _REF.fullmatch(ref)]
+        if not wanted:
+            return {}
+        self._objects.close()  # a running reader would not see a changed layout
+        return self._download(wanted) if "://" in self._remote.url else self._borrow(wanted)
+
+    def has(self, *shas: str) -> bool:
+        if not (self._git.folder / "HEAD").exists():
+            return False
+        return all(_SHA.fullmatch(sha) and self._objects.resolve(sha) for sha in shas)
+
+    def merge_base(self, a: str, b: str) -> str | None:
+        """None if they share no history, as far as a shallow clone can tell."""
+        done = self._git.attempt("merge-base", _checked(a), _checked(b))
+        if done.returncode and done.stderr:
+            raise failure("merge-base", done.returncode, done.stderr)
+        return done.stdout.decode().strip() or None
+
+    def tree(self, sha: str, max_bytes: int = 1_000_000) -> Tree:
+        return GitTree(self._objects, _checked(sha), max_bytes)
+
+    def compare(self, merge_base: str, head: str, max_bytes: int = 1_000_000) -> Comparison:
+        return GitComparison(self._objects, _checked(merge_base), _checked(head), max_bytes)
+
+    def export(self, sha: str, folder: Path) -> None:
+        """Write a commit's files into an empty folder."""
+        try:
+            GitTree(self._objects, _checked(sha), 0).export(folder)
+        except OSError as error:
+            raise Fault(Reason.GIT_FAILED, f"The commit cannot be written to {folder}: {error.strerror}.") from error
+
+    def _download(self, refs: Sequence[str]) -> dict[str, str]:
+        try:
+            with FileLock(self._git.folder / "fetching", timeout=_LOCK_SECONDS):
+                create_bare(self._git.folder)
+                fetching.fetch(self._git, self._remote, refs, self._network())
+                return {ref: sha for ref in refs if (sha := self._objects.resolve(fetching.stored_name(ref)))}
+        except Timeout as error:
+            raise Fault(Reason.HOST_UNAVAILABLE, "Another fetch of this repository is stuck. Try again.") from error
+
+    def _borrow(self, refs: Sequence[str]) -> dict[str, str]:
+        """A local repository's objects are read in place, without its configuration, hooks or attributes."""
+        path = Path(self._remote.url).absolute()
+        lender = Layout.of(path)
+        if lender is None:
+            raise Fault(Reason.NOT_FOUND, f"{path} is not a Git repository. Check the path.")
+        create_bare(self._git.folder, lender)
+        listing = Git(path).run("for-each-ref", "--format=%(refname) %(objectname)")
+        shas = {decode_name(ref): sha.decode() for ref, sha in map(bytes.split, listing.splitlines())}
+        return {ref: shas[ref] for ref in refs if ref in shas}
+
+
+def _checked(sha: str) -> str:
+    """A host's answer must not reach Git as an option."""
+    if not _SHA.fullmatch(sha):
+        raise Fault(Reason.GIT_FAILED, f"{sha[:80]!r} is not a full commit SHA.")
+    return sha

@@ -1,0 +1,165 @@
+"""Reading a bare repository's objects, and the files of a commit."""
+
+import os
+import re
+import subprocess
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, NamedTuple, cast
+
+from revsweep.contracts.failures import Fault, Reason
+from revsweep.scm.git import Git, decode_name, encode_name, failure
+from revsweep.scm.text import decode_lines
+
+SYMLINK, SUBMODULE = "120000", "160000"
+_FOLDER = "40000"
+_CHUNK = 1 << 20
+_GREP_SECONDS = 10.0
+
+
+class _Object(NamedTuple):
+    sha: str
+    content: bytes | None  # None: over the size limit
+
+
+class Objects:
+    """One `git cat-file` process, started on first use and shared between threads."""
+
+    def __init__(self, git: Git) -> None:
+        self.git = git
+        self._process: subprocess.Popen[bytes] | None = None
+        self._lock = threading.Lock()
+
+    def resolve(self, name: str) -> str | None:
+        found = self._ask(name, 0)
+        return found.sha if found else None
+
+    def read(self, name: str, max_bytes: int | None = None) -> bytes | None:
+        """None if it is larger than `max_bytes`."""
+        found = self._ask(name, max_bytes)
+        if found is None:
+            raise missing(name)
+        return found.content
+
+    def close(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            with suppress(BrokenPipeError), process:
+                process.kill()
+
+    def _ask(self, name: str, max_bytes: int | None) -> _Object | None:
+        with self._lock:
+            process = self._process = self._process or self.git.start("cat-file", "--batch", stderr=subprocess.DEVNULL)
+            try:
+                return _exchange(process, name, max_bytes)
+            except (BrokenPipeError, EOFError):
+                status = process.wait()
+                self.close()
+                raise failure("cat-file", status, f"{self.git.folder} is damaged. Delete it.".encode()) from None
+
+
+def _exchange(process: subprocess.Popen[bytes], name: str, max_bytes: int | None) -> _Object | None:
+    requests, replies = cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout)
+    requests.write(name.encode() + b"\n")
+    requests.flush()
+    header = replies.readline().split()
+    if not header:
+        raise EOFError
+    if not header[-1].isdigit():
+        return None
+    size, content = int(header[-1]), None
+    if max_bytes is None or size <= max_bytes:
+        content = replies.read(size)
+    else:
+        for done in range(0, size, _CHUNK):
+            replies.read(min(_CHUNK, size - done))
+    if not replies.read(1):
+        raise EOFError
+    return _Object(header[0].decode(), content)
+
+
+def missing(name: str) -> Fault:
+    return Fault(
+        Reason.GIT_FAILED,
+        f"Git object {name} is missing. If the repository is a partial clone, clone it again without --filter.",
+    )
+
+
+class GitTree:
+    """The `Tree` of a commit. Links are not followed, so no path leads outside it or to a file by another name."""
+
+    def __init__(self, objects: Objects, sha: str, max_bytes: int) -> None:
+        self._objects = objects
+        self._sha = sha
+        self._max_bytes = max_bytes
+        self._folders: dict[str, dict[bytes, tuple[str, str]]] = {}
+        self._paths: list[str] | None = None
+
+    def paths(self) -> Sequence[str]:
+        if self._paths is None:
+            self._paths = sorted(decode_name(path) for mode, _, path in self._entries() if _is_regular(mode))
+        return self._paths
+
+    def lines(self, path: str) -> Sequence[str] | None:
+        mode, sha = _FOLDER, f"{self._sha}^{{tree}}"
+        for name in encode_name(path).split(b"/"):
+            if mode != _FOLDER or name not in self._folder(sha):
+                return None
+            mode, sha = self._folder(sha)[name]
+        content = self._objects.read(sha, self._max_bytes) if _is_regular(mode) else None
+        return None if content is None else decode_lines(content)
+
+    def grep(self, pattern: str, under: str = "") -> Iterator[tuple[str, int]]:
+        scope = [encode_name(under)] if under else []
+        command = ("grep", "-PInz", "--threads=1", "-e", pattern.encode(), self._sha, "--", *scope)
+        try:
+            with self._objects.git.stream(*command, seconds=_GREP_SECONDS, fine=1) as output:
+                record = b""
+                for line in output:
+                    record += line  # a file's name may hold line feeds
+                    if record.count(b"\0") >= 2:
+                        path, number, _ = record.split(b"\0", 2)
+                        record = b""
+                        yield decode_name(path[len(self._sha) + 1 :]), int(number)
+        except Fault as fault:
+            cause = str(fault) if fault.reason is Reason.GIT_FAILED else "The search took too long. Narrow it."
+            raise Fault(Reason.INVALID_INPUT, cause.replace(f"{self._sha}:", "")) from fault
+
+    def export(self, folder: Path) -> None:
+        """Write the files as they are stored: `git archive` and `git checkout` would obey their attributes."""
+        links: list[tuple[Path, bytes]] = []
+        folder.mkdir(parents=True, exist_ok=True)
+        for mode, sha, path in self._entries():
+            if mode == SUBMODULE or {b"", b".", b"..", b".git"} & set(path.lower().split(b"/")):
+                continue
+            target = folder / os.fsdecode(path)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            content = self._objects.read(sha) or b""
+            if mode == SYMLINK:
+                links.append((target, content))
+            else:
+                target.write_bytes(content)
+                target.chmod(0o755 if mode == "100755" else 0o644)
+        for target, content in links:  # last, so that nothing is written through one
+            with suppress(OSError, ValueError):
+                target.symlink_to(os.fsdecode(content))
+
+    def _entries(self) -> Iterator[tuple[str, str, bytes]]:
+        for entry in self._objects.git.run("ls-tree", "-rz", self._sha).split(b"\0")[:-1]:
+            facts, _, path = entry.partition(b"\t")
+            mode, _, sha = facts.decode().split()
+            yield mode, sha, path
+
+    def _folder(self, sha: str) -> dict[bytes, tuple[str, str]]:
+        """Read from the tree object itself, so that asking for a file costs no process and no full listing."""
+        if sha not in self._folders:
+            entry = re.compile(rb"0*(\d+) ([^\0]*)\0(.{%d})" % (len(self._sha) // 2), re.DOTALL)
+            entries = entry.findall(self._objects.read(sha) or b"")
+            self._folders[sha] = {name: (mode.decode(), raw.hex()) for mode, name, raw in entries}
+        return self._folders[sha]
+
+
+def _is_regular(mode: str) -> bool:
+    return mode.startswith("100")

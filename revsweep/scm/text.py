@@ -1,0 +1,42 @@
+"""Bytes as numbered lines."""
+
+import codecs
+
+_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+# In each of these a line feed is the byte that Git splits at, and ASCII is itself.
+_LEGACY = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1255", "cp1256", "koi8_r"]
+_LEGACY += ["cp932", "euc_jp", "gb18030", "big5", "cp949"]
+
+
+def is_wide(content: bytes) -> bool:
+    """UTF-16 or UTF-32: text, though Git and the hosts take it for binary."""
+    return content.startswith(_WIDE_MARKS)
+
+
+def narrow(content: bytes) -> bytes:
+    """Wide text as UTF-8; anything else as it is."""
+    if not is_wide(content):
+        return content
+    encoding = "utf-32" if content.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)) else "utf-16"
+    return content.decode(encoding, errors="replace").encode()
+
+
+def decode_lines(content: bytes) -> list[str] | None:
+    """Split where Git splits. None if it is binary by Git's rule."""
+    content = narrow(content)
+    if b"\0" in content[:8000]:
+        return None
+    lines = _decode(content).replace("\r\n", "\n").split("\n")
+    if content.endswith(b"\n") or not content:
+        lines.pop()
+    return lines
+
+
+def _decode(content: bytes) -> str:
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        from charset_normalizer import from_bytes  # slow to import, and seldom needed
+
+        best = from_bytes(content, cp_isolation=_LEGACY).best()
+        return str(best) if best else content.decode("utf-8-sig", errors="replace")
