@@ -63,12 +63,16 @@ TRANSIENT = frozenset(
 HALTING = frozenset(
     {Reason.BAD_KEY, Reason.NO_CREDIT, Reason.UNKNOWN_MODEL, Reason.PROVIDER_DOWN, Reason.MISCONFIGURED}
 )
+LIMITS = frozenset({Reason.BUDGET_EXHAUSTED, Reason.DEADLINE, Reason.TOO_MANY_FILES, Reason.NOT_SELECTED})
 SUPERSEDING = frozenset({Reason.HEAD_MOVED, Reason.CLOSED})
 
 
 class Failure(Versioned):
     reason: Reason
     message: str
+
+    def as_fault(self) -> "Fault":
+        return Fault(self.reason, self.message)
 
 
 class Fault(Exception):

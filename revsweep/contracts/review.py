@@ -27,6 +27,12 @@ class Estimate(Contract):
     tokens: int = 0
     cost_usd: float | None = None
 
+    def __add__(self, other: "Estimate") -> "Estimate":
+        costs = [part.cost_usd for part in (self, other) if part.cost_usd is not None]
+        return Estimate(
+            calls=self.calls + other.calls, tokens=self.tokens + other.tokens, cost_usd=sum(costs) if costs else None
+        )
+
 
 class ContextNote(Contract):
     path: str
@@ -34,7 +40,7 @@ class ContextNote(Contract):
 
 
 class PlannedUnit(Contract):
-    id: str  # its pack's
+    id: str  # its place in the manifest; the parts of a split unit 7 are 7.1 and 7.2
     paths: tuple[str, ...]
     risk: Risk
     risk_evidence: tuple[str, ...] = ()

@@ -6,7 +6,7 @@ from typing import Literal, Protocol, runtime_checkable
 
 from pydantic import SecretStr
 
-from revsweep.contracts.base import Contract
+from revsweep.contracts.base import Contract, digest
 from revsweep.contracts.settings import MergeMethod
 
 Side = Literal["old", "new"]
@@ -38,6 +38,11 @@ class PullRef(Contract):
     @property
     def key(self) -> str:
         return f"{self.host.url}/{self.repository.lower()}#{self.number}"
+
+    @property
+    def slug(self) -> str:
+        """As unique as `key`, and short enough to read in a workflow id."""
+        return f"{self.repository.lower()}#{self.number}~{digest(self.host.url)[:6]}"
 
     def __str__(self) -> str:
         return f"{self.repository}#{self.number}"

@@ -263,6 +263,8 @@ class RetentionSettings(Section):
     """How long an unused answer stays cached."""
     journal: Duration = Field(90 * DAY, ge=3600)
     """How long a finished campaign stays in the journal."""
+    idle: Duration = Field(2 * DAY, ge=3600)
+    """The same, for a campaign that skipped everything."""
     mirrors: Duration = Field(14 * DAY, ge=3600)
     """How long an unused Git mirror stays."""
 

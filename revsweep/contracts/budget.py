@@ -1,0 +1,111 @@
+"""Whether a call may be made. The store applies these rules inside one transaction, so ceilings hold everywhere."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from revsweep.contracts.failures import Fault, Reason
+from revsweep.contracts.settings import Ceilings
+
+# Below this an answer would be cut off, and paid for in vain.
+SMALLEST_OUTPUT = 512
+
+
+@dataclass(frozen=True, slots=True)
+class Amount:
+    calls: float = 0
+    tokens: float = 0
+    cost: float = 0
+
+    def __add__(self, other: "Amount") -> "Amount":
+        return Amount(self.calls + other.calls, self.tokens + other.tokens, self.cost + other.cost)
+
+    def __sub__(self, other: "Amount") -> "Amount":
+        return Amount(self.calls - other.calls, self.tokens - other.tokens, self.cost - other.cost)
+
+    def exceeds(self, room: "Amount") -> bool:
+        return self.calls > room.calls or self.tokens > room.tokens or self.cost > room.cost
+
+
+@dataclass(frozen=True, slots=True)
+class Ask:
+    """The most that one call can cost."""
+
+    input_tokens: int
+    output_limit: int
+    input_cost: float = 0
+    cost_per_output_token: float = 0
+    verification: bool = False
+
+    def amount(self, output_tokens: int) -> Amount:
+        cost = self.input_cost + output_tokens * self.cost_per_output_token
+        return Amount(1, self.input_tokens + output_tokens, cost)
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    """The books of a campaign, a pull request or a unit."""
+
+    table: str  # where its ceilings are set in the configuration
+    ceilings: Ceilings
+    spent: Amount  # calls in flight count at their most
+    seconds: float
+    in_flight: Amount = Amount()
+    promised: Amount = Amount()  # what pull requests further ahead still expect to need
+
+    @property
+    def seconds_left(self) -> float:
+        return math.inf if self.ceilings.deadline is None else self.ceilings.deadline - self.seconds
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    output_limit: int
+    seconds: float
+
+
+def allowance(ceilings: Ceilings, kept_share: float = 0) -> Amount:
+    """The ceilings, less the share that is kept back."""
+    calls, tokens, cost = ceilings.max_calls, ceilings.max_tokens, ceilings.max_cost
+    return Amount(
+        math.inf if calls is None else calls - math.floor(calls * kept_share),
+        math.inf if tokens is None else tokens * (1 - kept_share),
+        math.inf if cost is None else cost * (1 - kept_share),
+    )
+
+
+def decide(ask: Ask, accounts: Sequence[Account], verification_share: float) -> Grant | None:
+    """A grant, or None to wait for what others may give back. Raises `Fault` if waiting cannot help."""
+    now = eventually = ask.output_limit
+    for account in accounts:
+        if account.seconds_left <= 0:
+            raise out_of_time(account.table)
+        room = allowance(account.ceilings, 0 if ask.verification else verification_share) - account.spent
+        at_best = room + Amount(0, account.in_flight.tokens, account.in_flight.cost)
+        if (least := ask.amount(min(SMALLEST_OUTPUT, ask.output_limit))).exceeds(at_best):
+            ceiling = "calls" if at_best.calls < 1 else "tokens" if at_best.tokens < least.tokens else "cost"
+            raise _spent(account.table, f"max_{ceiling}")
+        eventually = min(eventually, _affordable_output(ask, at_best))
+        now = min(now, _affordable_output(ask, room - account.promised))
+    return Grant(now, min(account.seconds_left for account in accounts)) if now == eventually else None
+
+
+def _affordable_output(ask: Ask, room: Amount) -> int:
+    if ask.amount(0).exceeds(room):
+        return 0
+    by_cost = (room.cost - ask.input_cost) / ask.cost_per_output_token if ask.cost_per_output_token else math.inf
+    return int(min(ask.output_limit, room.tokens - ask.input_tokens, by_cost))
+
+
+def setting_name(table: str, key: str) -> str:
+    return f"--{key.replace('_', '-')}" if table == "budget" else f"[{table}] {key}"
+
+
+def _spent(table: str, key: str) -> Fault:
+    message = f"The budget is spent. Run again to go on from here, or raise {setting_name(table, key)}."
+    return Fault(Reason.BUDGET_EXHAUSTED, message)
+
+
+def out_of_time(table: str = "budget") -> Fault:
+    message = f"The time is up. Run again to go on from here, or raise {setting_name(table, 'deadline')}."
+    return Fault(Reason.DEADLINE, message)

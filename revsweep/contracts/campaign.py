@@ -1,0 +1,68 @@
+"""What a campaign was asked to do."""
+
+from enum import StrEnum
+
+from revsweep.contracts.base import Contract, Versioned, digest
+from revsweep.contracts.scm import HostRef, Target
+from revsweep.contracts.settings import Settings
+
+SERVICE_QUEUE = "revsweep"
+
+
+class CampaignSpec(Versioned):
+    targets: tuple[Target, ...]
+    settings: Settings
+    pinned: tuple[str, ...] = ()  # dotted keys that the operator set, which a repository's own policy cannot change
+    post: bool = False
+    merge: bool = False
+    status: bool = False  # publish the outcome as a commit status
+    fresh: bool = False  # use no answer from an earlier campaign
+    batch: int | None = None  # call the model for this batch alone
+    label: str | None = None
+    rerun_of: str | None = None
+    requested_by: str | None = None
+    reason: str | None = None
+
+    @property
+    def writes(self) -> bool:
+        return self.post or self.merge or self.status
+
+    @property
+    def command(self) -> str:
+        """Equal for two runs of the same command, so that the second finds the first."""
+        return digest(self)
+
+
+class Scope(Contract):
+    """One repository's share of the targets."""
+
+    host: HostRef
+    repository: str
+    numbers: tuple[int, ...] | None = None  # None: every open pull request
+
+
+class Control(StrEnum):
+    """What the operator wants of a campaign."""
+
+    RUN = "run"
+    PAUSE = "pause"
+    CANCEL = "cancel"
+
+
+class Address(Contract):
+    """Names one workflow, and its stream of events in the journal."""
+
+    campaign: str
+    pull: str = ""  # the slug of a pull request
+    part: str = ""  # a batch or a unit of it
+
+    @property
+    def workflow_id(self) -> str:
+        return "/".join(filter(None, (self.campaign, self.pull, self.part)))
+
+    def batch(self, attempt: int, number: int) -> "Address":
+        return self.but(part=f"{attempt}/batch/{number}")
+
+    def unit(self, name: str) -> "Address":
+        """On the address of a batch."""
+        return self.but(part=f"{self.part}/unit/{name}")

@@ -1,0 +1,192 @@
+"""Everything that can happen to a run. Events are journalled, and hold ids and counts, never source."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from revsweep.contracts.base import Contract, Versioned
+from revsweep.contracts.campaign import Control
+from revsweep.contracts.failures import Failure
+from revsweep.contracts.report import MergeResult, Outcome, SkipReason
+from revsweep.contracts.review import Gate, ReviewIdentity
+from revsweep.contracts.scm import PullRef
+from revsweep.contracts.usage import Usage
+from revsweep.contracts.values import Severity
+
+
+class Listing(Contract):
+    """A pull request as the campaign first saw it."""
+
+    ref: PullRef
+    title: str
+    url: str
+    head_sha: str
+    base_branch: str
+    base_sha: str | None = None  # the base's tip, where it was fetched
+
+
+class Summary(Contract):
+    """A review in brief."""
+
+    document: str | None  # its digest in the store; None if only the host remembers it
+    findings: int = 0
+    worst: Severity | None = None
+    gap: Failure | None = None  # why it is incomplete
+    gates: tuple[Gate, ...] = ()
+
+
+class Skip(Contract):
+    reason: SkipReason
+    head_sha: str
+    earlier: Summary | None = None  # the published review that still stands
+    review_url: str | None = None
+
+
+# A campaign
+
+
+class CampaignStarted(Contract):
+    kind: Literal["campaign_started"] = "campaign_started"
+    repositories: int
+    failures: tuple[Failure, ...] = ()
+
+
+class RepositoriesListed(Contract):
+    kind: Literal["repositories_listed"] = "repositories_listed"
+    count: int
+    failures: tuple[Failure, ...] = ()
+
+
+class PageReviewed(Contract):
+    kind: Literal["page_reviewed"] = "page_reviewed"
+    outcomes: dict[Outcome, int]
+
+
+class CampaignFinished(Contract):
+    kind: Literal["campaign_finished"] = "campaign_finished"
+    failure: Failure | None = None
+
+
+class Controlled(Contract):
+    """An operator's word. It has a stream of its own, since no workflow needs to be alive for it."""
+
+    kind: Literal["controlled"] = "controlled"
+    control: Control
+    by: str
+    reason: str | None = None
+
+
+# A pull request
+
+
+class Listed(Contract):
+    kind: Literal["listed"] = "listed"
+    listing: Listing
+    skip: Skip | None = None  # set: there is nothing to do, and no workflow starts
+    merge: MergeResult | None = None
+
+
+class Skipped(Contract):
+    kind: Literal["skipped"] = "skipped"
+    skip: Skip
+
+
+class Planned(Contract):
+    kind: Literal["planned"] = "planned"
+    identity: ReviewIdentity
+    manifest: str
+    batches: tuple[int, ...]  # those that the cache does not answer
+
+
+class BatchesFinished(Contract):
+    kind: Literal["batches_finished"] = "batches_finished"
+    batches: tuple[int, ...]
+    stop: Failure | None = None  # why the rest will not run
+
+
+class Reviewed(Contract):
+    kind: Literal["reviewed"] = "reviewed"
+    summary: Summary
+
+
+class Posted(Contract):
+    kind: Literal["posted"] = "posted"
+    url: str
+
+
+class MergeDecided(Contract):
+    kind: Literal["merge_decided"] = "merge_decided"
+    merge: MergeResult
+
+
+class Displaced(Contract):
+    """Another campaign took the lease, so the pull request queues again."""
+
+    kind: Literal["displaced"] = "displaced"
+
+
+class PullRequestFinished(Contract):
+    kind: Literal["pull_request_finished"] = "pull_request_finished"
+    failure: Failure | None = None
+    usage: Usage = Usage()
+
+
+# A batch
+
+
+class BatchOpened(Contract):
+    kind: Literal["batch_opened"] = "batch_opened"
+    units: tuple[str, ...]
+    cached: int = 0
+
+
+class UnitEnding(Contract):
+    """Reviewed, unless it failed or was split into parts."""
+
+    failure: Failure | None = None
+    parts: tuple[str, ...] = ()
+
+
+class UnitsFinished(Contract):
+    kind: Literal["units_finished"] = "units_finished"
+    endings: dict[str, UnitEnding]
+
+
+# A review unit
+
+
+class UnitStarted(Contract):
+    kind: Literal["unit_started"] = "unit_started"
+    votes: int
+
+
+class Analysed(Contract):
+    kind: Literal["analysed"] = "analysed"
+    candidates: tuple[str, ...]
+
+
+class Voted(Contract):
+    kind: Literal["voted"] = "voted"
+    ballot: dict[str, bool]
+
+
+class UnitFinished(Contract):
+    kind: Literal["unit_finished"] = "unit_finished"
+    ending: UnitEnding
+
+
+CampaignEvent = CampaignStarted | RepositoriesListed | PageReviewed | CampaignFinished
+PullRequestEvent = (
+    Listed | Skipped | Planned | BatchesFinished | Reviewed | Posted | MergeDecided | Displaced | PullRequestFinished
+)
+BatchEvent = BatchOpened | UnitsFinished
+UnitEvent = UnitStarted | Analysed | Voted | UnitFinished
+Event = CampaignEvent | Controlled | PullRequestEvent | BatchEvent | UnitEvent
+
+
+class Entry(Versioned):
+    """One line of the journal."""
+
+    seq: int
+    at: float
+    event: Annotated[Event, Field(discriminator="kind")]

@@ -1,0 +1,118 @@
+"""What workflows and activities hand each other. Running histories hold these, so new fields need defaults."""
+
+from pydantic import Field
+
+from revsweep.contracts.base import Contract, Versioned
+from revsweep.contracts.campaign import Address
+from revsweep.contracts.events import Entry, Planned, Skipped, Summary
+from revsweep.contracts.failures import Failure
+from revsweep.contracts.runs import BatchRun, CampaignRun, PullRequestRun, UnitRun
+from revsweep.contracts.steps import Step
+
+
+class Course(Contract):
+    """The little of a campaign's spec that steers its workflows."""
+
+    pull_window: int
+    batch_window: int
+    post: bool = False
+    status: bool = False
+    merge: bool = False
+    merge_wait: float = 0
+
+
+class CampaignOrder(Versioned):
+    schedule: str | None = None  # whose spec to use; otherwise the store holds one under the workflow's id
+    resume: CampaignRun | None = None
+
+
+class PullRequestOrder(Versioned):
+    address: Address
+    course: Course
+    resume: PullRequestRun | None = None
+
+
+class BatchOrder(Versioned):
+    address: Address
+    review: str  # the id of the review's identity
+    number: int
+    resume: BatchRun | None = None
+
+
+class UnitOrder(Versioned):
+    address: Address
+    review: str
+    name: str
+
+
+class Opening(Contract):
+    address: Address
+    schedule: str | None = None
+
+
+class RepositoryOrder(Contract):
+    address: Address
+    index: int
+
+
+class Appendix(Contract):
+    address: Address
+    entries: tuple[Entry, ...]
+
+
+class Abandonment(Contract):
+    address: Address
+    failure: Failure
+
+
+class Page(Contract):
+    pulls: tuple[str, ...]
+
+
+class Preparation(Contract):
+    event: Planned | Skipped = Field(discriminator="kind")
+
+
+class Consolidation(Contract):
+    summary: Summary
+    interruption: Failure | None = None  # a cancel, a lost lease or a moved head
+
+
+class UnitStep(Contract):
+    unit: UnitOrder
+
+    @property
+    def address(self) -> Address:
+        return self.unit.address
+
+
+class Turn(UnitStep):
+    """One call in a step's conversation."""
+
+    step: Step
+    index: int = 0
+    candidates: tuple[str, ...] = ()  # those that a vote is cast on
+    may_call_tools: bool = False
+    problem: str | None = None  # what was wrong with the last reply to this turn
+    raise_limit: bool = False
+
+
+class TurnResult(Contract):
+    tool_calls: int = 0  # none: the step has its answer
+    ballot: dict[str, bool] = Field(default_factory=dict)
+
+
+class ToolOrder(UnitStep):
+    step: Step
+    index: int
+    granted: int
+
+
+class ToolReport(Contract):
+    delegates: tuple[Step, ...] = ()  # conversations whose answers are the results of some calls
+    repeated: bool = False
+
+
+class Conclusion(UnitStep):
+    run: UnitRun
+    failure: Failure | None = None

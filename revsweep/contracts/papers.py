@@ -1,0 +1,54 @@
+"""What activities leave for each other in the store, because it may hold source."""
+
+from revsweep.contracts.base import Contract, Versioned
+from revsweep.contracts.events import Summary
+from revsweep.contracts.failures import Failure
+from revsweep.contracts.guidance import Brief
+from revsweep.contracts.provider import Message
+from revsweep.contracts.review import ReviewIdentity
+from revsweep.contracts.scm import PullRequest, Repository
+from revsweep.contracts.steps import Answer, Group, UnitResult
+
+
+class Dossier(Versioned):
+    """What every step of one review needs to know."""
+
+    identity: ReviewIdentity
+    repository: Repository
+    pull: PullRequest
+    base_sha: str
+    brief: Brief
+
+
+class Reply(Versioned):
+    """A validated turn: the step's answer, or a call for tools."""
+
+    answer: Answer | None = None
+    message: Message | None = None
+
+
+class ToolResult(Contract):
+    text: str = ""
+    delegate: str | None = None  # the step whose answer is the result
+
+
+class ToolResults(Versioned):
+    results: tuple[ToolResult, ...]
+
+
+class UnitOutcome(Versioned):
+    """One of: a result, a failure, or how the pack was split."""
+
+    result: UnitResult | None = None
+    failure: Failure | None = None
+    halved: bool = False
+    groups: tuple[Group, ...] | None = None
+
+
+class Publication(Versioned):
+    """The last review that is known to stand on the host."""
+
+    identity: ReviewIdentity
+    base_sha: str
+    summary: Summary
+    url: str

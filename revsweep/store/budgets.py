@@ -1,0 +1,173 @@
+"""The books. A call is reserved at its most before it is made, and settled at its real cost after."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, delete, select, update
+
+from revsweep.contracts.budget import Account, Amount, Ask, Grant, allowance, decide
+from revsweep.contracts.campaign import Address, Control
+from revsweep.contracts.usage import Usage
+from revsweep.store.campaigns import Campaigns
+from revsweep.store.database import Database
+from revsweep.store.leases import Leases
+from revsweep.store.tables import accounts, charges, holds, reservations
+
+# Ranks a pull request that does not fit the budget behind all that do.
+_LAST = 1e12
+_CAMPAIGN = bindparam("id")
+_SCOPES = (accounts.c.campaign == _CAMPAIGN, accounts.c.scope.in_([bindparam(f"scope{n}") for n in range(3)]))
+_ACCOUNTS = select(accounts).where(*_SCOPES)
+_SPEND = update(accounts).where(*_SCOPES).values({n: accounts.c[n] + bindparam(f"d_{n}") for n in asdict(Amount())})
+_THIS_HOLD = (holds.c.campaign == _CAMPAIGN, holds.c.pull == bindparam("scope1"))
+_DRAW = update(holds).where(*_THIS_HOLD).values({n: holds.c[n] - bindparam(f"d_{n}") for n in asdict(Amount())})
+_HOLDS = select(holds).where(holds.c.campaign == _CAMPAIGN).order_by(holds.c.rank, holds.c.pull)
+_OPEN = select(reservations).where(reservations.c.campaign == _CAMPAIGN, reservations.c.expires_at > bindparam("now"))
+_CLOSE = delete(reservations).where(
+    reservations.c.campaign == _CAMPAIGN,
+    reservations.c.activity == bindparam("activity"),
+    reservations.c.attempt <= bindparam("attempt"),
+)
+
+
+@dataclass(frozen=True)
+class Call:
+    """One attempt of one activity."""
+
+    address: Address
+    activity: str
+    attempt: int
+
+
+class Budgets:
+    def __init__(self, db: Database, campaigns: Campaigns, leases: Leases) -> None:
+        self._db, self._campaigns, self._leases = db, campaigns, leases
+
+    def hold(self, address: Address, expected: Amount) -> None:
+        """Take a place in line, so that a short budget finishes some pull requests instead of starting all."""
+        budget = self._campaigns.spec(address.campaign).settings.budget
+        with self._db.write() as connection:
+            self._campaigns.lock(connection, address.campaign)
+            others = [row for row in connection.execute(_HOLDS, {"id": address.campaign}) if row.pull != address.pull]
+            promised = sum((_amount(row) for row in others if row.rank < _LAST), Amount())
+            room = allowance(budget) - self._spent(connection, address.campaign) - promised
+            rank = self._db.now(connection) + (_LAST if expected.exceeds(room) else 0)
+            key = {"campaign": address.campaign, "pull": address.pull, "rank": rank}
+            self._db.put(connection, holds, key | asdict(expected))
+
+    def release(self, address: Address) -> None:
+        with self._db.write() as connection:
+            connection.execute(delete(holds).where(*_THIS_HOLD), _scopes(address))
+
+    def reserve(self, call: Call, ask: Ask, usage: Usage, *, concurrency: int, seconds: float) -> Grant | str:
+        """A grant, or what to wait for. Raises `Fault` if the call may never be made."""
+        address = call.address
+        with self._db.write() as connection:
+            standing = self._campaigns.lock(connection, address.campaign)
+            if standing.stop:
+                raise standing.stop.as_fault()
+            # An earlier attempt died with its call. It may have been billed, so its reservation stays spent.
+            self._close(connection, call)
+            if standing.control is Control.PAUSE:
+                return "resume"
+            self._leases.verify(connection, address)
+            now = self._db.now(connection)
+            flying = connection.execute(_OPEN, {"id": address.campaign, "now": now}).all()
+            if len(flying) >= concurrency:
+                return "a model slot"
+            share = self._campaigns.spec(address.campaign).settings.budget.verification_share
+            if not (grant := decide(ask, self._books(connection, address, standing.worked, flying), share)):
+                return "budget"
+            most = ask.amount(grant.output_limit)
+            blank = {"campaign": address.campaign, "opened": standing.worked} | asdict(Amount())
+            self._db.add(connection, accounts, [blank | {"scope": scope} for scope in _names(address)])
+            self._spend(connection, address, most)
+            terms = {"part": address.part, "tokens": most.tokens, "cost": most.cost, "expires_at": now + seconds}
+            self._db.put(connection, reservations, _key(call) | terms)
+            self._charge(connection, call, usage)
+            return grant
+
+    def settle(self, call: Call, usage: Usage, refund: Amount) -> None:
+        with self._db.write() as connection:
+            self._campaigns.lock(connection, call.address.campaign)
+            self._close(connection, call)
+            self._spend(connection, call.address, Amount() - refund)
+            self._charge(connection, call, usage)
+
+    def note(self, call: Call, usage: Usage) -> None:
+        """Record what cost nothing, such as a cache hit. It counts once, however often the activity runs."""
+        with self._db.write() as connection:
+            self._close(connection, call)
+            self._charge(connection, Call(call.address, call.activity, 0), usage)
+
+    def affords(self, address: Address, ask: Ask) -> None:
+        """Raises `Fault` if a call of this size could never be granted."""
+        share = self._campaigns.spec(address.campaign).settings.budget.verification_share
+        worked = self._campaigns.standing(address.campaign).worked
+        with self._db.read() as connection:
+            flying = connection.execute(_OPEN, {"id": address.campaign, "now": self._db.now(connection)}).all()
+            decide(ask, self._books(connection, address, worked, flying), share)
+
+    def spent(self, campaign: str) -> Amount:
+        with self._db.read() as connection:
+            return self._spent(connection, campaign)
+
+    def usage(self, address: Address) -> Usage:
+        """Of a pull request, or of a whole campaign."""
+        query = select(charges.c.usage).where(charges.c.campaign == address.campaign)
+        with self._db.read() as connection:
+            rows = connection.scalars(query.where(charges.c.pull == address.pull) if address.pull else query)
+            return sum(map(Usage.model_validate_json, rows), Usage())
+
+    def _books(self, connection: Connection, address: Address, worked: float, flying: Any) -> list[Account]:
+        budget = self._campaigns.spec(address.campaign).settings.budget
+        rows = {row.scope: row for row in connection.execute(_ACCOUNTS, _scopes(address))}
+        promised = Amount()
+        for hold in connection.execute(_HOLDS, {"id": address.campaign}).all():
+            if hold.pull == address.pull:
+                break
+            promised += _amount(hold)
+        levels = ("budget", budget), ("budget.pull_request", budget.pull_request), ("budget.unit", budget.unit)
+        books = []
+        for scope, (table, ceilings) in zip(_names(address), levels[: 3 if address.part else 2], strict=False):
+            row = rows.get(scope)
+            ours = [call for call in flying if scope in ("", call.pull, f"{call.pull}/{call.part}")]
+            in_flight = Amount(len(ours), sum(call.tokens for call in ours), sum(call.cost for call in ours))
+            # The clock of a pull request or a unit starts with its first call.
+            seconds = worked if not scope else worked - row.opened if row else 0
+            spent = _amount(row) if row else Amount()
+            books.append(Account(table, ceilings, spent, seconds, in_flight, Amount() if scope else promised))
+        return books
+
+    def _spent(self, connection: Connection, campaign: str) -> Amount:
+        row = connection.execute(select(accounts).filter_by(campaign=campaign, scope="")).first()
+        return _amount(row) if row else Amount()
+
+    def _spend(self, connection: Connection, address: Address, amount: Amount) -> None:
+        terms = _scopes(address) | {f"d_{name}": value for name, value in asdict(amount).items()}
+        connection.execute(_SPEND, terms)
+        connection.execute(_DRAW, {name: value for name, value in terms.items() if name not in ("scope0", "scope2")})
+
+    def _close(self, connection: Connection, call: Call) -> None:
+        connection.execute(_CLOSE, {"id": call.address.campaign, "activity": call.activity, "attempt": call.attempt})
+
+    def _charge(self, connection: Connection, call: Call, usage: Usage) -> None:
+        self._db.put(connection, charges, _key(call) | {"usage": usage.model_dump_json()})
+
+
+def _names(address: Address) -> tuple[str, str, str]:
+    """The accounts of the campaign, the pull request and the unit."""
+    return "", address.pull, f"{address.pull}/{address.part}"
+
+
+def _scopes(address: Address) -> dict[str, Any]:
+    return {"id": address.campaign} | {f"scope{n}": name for n, name in enumerate(_names(address))}
+
+
+def _key(call: Call) -> dict[str, Any]:
+    address = call.address
+    return {"campaign": address.campaign, "pull": address.pull, "activity": call.activity, "attempt": call.attempt}
+
+
+def _amount(row: Any) -> Amount:
+    return Amount(max(0, row.calls), max(0, row.tokens), max(0, row.cost))

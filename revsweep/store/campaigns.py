@@ -1,0 +1,210 @@
+"""Each campaign's spec, the operator's word on it, and its clock."""
+
+import time
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, delete, exists, func, select, update
+
+from revsweep.contracts.budget import out_of_time
+from revsweep.contracts.campaign import CampaignSpec, Control
+from revsweep.contracts.events import Controlled, Entry
+from revsweep.contracts.failures import Failure, Fault, Reason
+from revsweep.contracts.report import CampaignOutcome, Outcome
+from revsweep.store import tables
+from revsweep.store.database import Database, pack, unpack
+from revsweep.store.tables import campaigns, journal, pull_runs, schedules
+
+OPERATOR = "operator"
+# A longer silence is downtime, which is not work.
+_SILENCE = 6.0
+_CANCELLED = Failure(reason=Reason.CANCELLED, message="The campaign was cancelled.")
+_STANDING = select(*(column for column in campaigns.c if column.name != "spec")).where(
+    campaigns.c.id == bindparam("campaign")
+)
+_STANDING_LOCKED = _STANDING.with_for_update()
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Whether a campaign may go on."""
+
+    control: Control
+    halt: Failure | None
+    worked: float
+    deadline: float | None
+    attended: bool  # a worker has shown a sign of life just now
+    finished: bool
+
+    @property
+    def cancel(self) -> Failure | None:
+        return _CANCELLED if self.control is Control.CANCEL else None
+
+    @property
+    def interruption(self) -> Failure | None:
+        """What ends any wait."""
+        late = self.deadline is not None and self.worked >= self.deadline
+        return self.cancel or (out_of_time().failure if late else None)
+
+    @property
+    def stop(self) -> Failure | None:
+        """What forbids a further model call."""
+        return self.cancel or self.halt or self.interruption
+
+
+@dataclass(frozen=True)
+class CampaignRecord:
+    id: str
+    spec: CampaignSpec
+    task_queue: str
+    created_at: float
+    finished_at: float | None
+    outcome: CampaignOutcome | None
+    standing: Standing
+
+    @property
+    def state(self) -> str:
+        """One word for a listing."""
+        if self.outcome:
+            return str(self.outcome)
+        if self.standing.control is not Control.RUN:
+            return "paused" if self.standing.control is Control.PAUSE else "cancelled"
+        return "running" if self.standing.attended else "interrupted"
+
+
+class Campaigns:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self.spec = lru_cache(64)(self._read_spec)
+
+    def create(self, campaign: str, spec: CampaignSpec, task_queue: str) -> None:
+        row = {"id": campaign, "command": spec.command, "task_queue": task_queue, "created_at": time.time()}
+        row |= {"idle": False, "control": Control.RUN.value, "worked": 0, "spec": pack(spec)}
+        with self._db.write() as connection:
+            self._db.add(connection, campaigns, row)
+
+    def _read_spec(self, campaign: str) -> CampaignSpec:
+        with self._db.read() as connection:
+            body = connection.scalar(select(campaigns.c.spec).where(campaigns.c.id == campaign))
+        if body is None:
+            message = f"Campaign {campaign} is not in this store. All workers must share one REVSWEEP_DATABASE_URL."
+            raise Fault(Reason.MISCONFIGURED, message)
+        return unpack(CampaignSpec, body)
+
+    def find(self, name: str) -> CampaignRecord | None:
+        """By id, by the start of exactly one id, or `last`."""
+        name = name.strip().lower()
+        if name == "last":
+            return next(iter(self.recent(1)), None)
+        lowered = func.lower(campaigns.c.id)
+        found = self._records(lowered == name, limit=1) or self._records(lowered.startswith(name, autoescape=True))
+        return found[0] if name and len(found) == 1 else None
+
+    def get(self, name: str) -> CampaignRecord:
+        if record := self.find(name):
+            return record
+        raise Fault(Reason.INVALID_INPUT, f"{name!r} does not name one campaign. `revsweep status` lists them.")
+
+    def recent(self, limit: int, offset: int = 0) -> list[CampaignRecord]:
+        return self._records(limit=limit, offset=offset)
+
+    def unfinished(self, spec: CampaignSpec) -> list[CampaignRecord]:
+        """The campaigns that this same command started and that could still go on."""
+        alive = campaigns.c.finished_at.is_(None), campaigns.c.control != Control.CANCEL.value
+        return self._records(campaigns.c.command == spec.command, *alive, limit=10)
+
+    def _records(self, *where: Any, limit: int = 2, offset: int = 0) -> list[CampaignRecord]:
+        query = select(campaigns).where(*where).order_by(campaigns.c.created_at.desc()).limit(limit).offset(offset)
+        with self._db.read() as connection:
+            rows, now = connection.execute(query).all(), self._db.now(connection)
+        records = []
+        for row in rows:
+            spec, outcome = unpack(CampaignSpec, row.spec), row.outcome and CampaignOutcome(row.outcome)
+            standing = _standing(row, spec, now)
+            records.append(
+                CampaignRecord(row.id, spec, row.task_queue, row.created_at, row.finished_at, outcome, standing)
+            )
+        return records
+
+    def standing(self, campaign: str) -> Standing:
+        spec = self.spec(campaign)
+        with self._db.read() as connection:
+            row = connection.execute(_STANDING, {"campaign": campaign}).one()
+            return _standing(row, spec, self._db.now(connection))
+
+    def lock(self, connection: Connection, campaign: str) -> Standing:
+        """The standing, held still until the transaction ends."""
+        row = connection.execute(_STANDING_LOCKED, {"campaign": campaign}).one()
+        return _standing(row, self.spec(campaign), self._db.now(connection))
+
+    def tick(self, campaign: str) -> Standing:
+        """A worker's sign of life. It moves the clock that deadlines are read from."""
+        with self._db.write() as connection:
+            standing = self.lock(connection, campaign)
+            self._set(connection, campaign, worked=standing.worked, ticked_at=self._db.now(connection))
+        return standing
+
+    def halt(self, campaign: str, failure: Failure) -> None:
+        with self._db.write() as connection:
+            if not self.lock(connection, campaign).halt:
+                self._set(connection, campaign, halt=failure.model_dump_json())
+
+    def control(self, campaign: str, event: Controlled) -> None:
+        with self._db.write() as connection:
+            standing = self.lock(connection, campaign)
+            if standing.control is event.control:
+                return
+            if standing.finished or standing.cancel:
+                raise Fault(Reason.INVALID_INPUT, f"Campaign {campaign} has ended. `revsweep rerun` starts it anew.")
+            stream = {"campaign": campaign, "pull": "", "part": OPERATOR}
+            seq = connection.execute(select(func.count()).select_from(journal).filter_by(**stream)).scalar_one()
+            entry = Entry(seq=seq, at=time.time(), event=event)
+            self._db.add(connection, journal, stream | {"seq": seq, "at": entry.at, "entry": entry.model_dump_json()})
+            self._set(connection, campaign, control=event.control.value)
+
+    def finish(self, campaign: str, outcome: CampaignOutcome) -> None:
+        worked = exists().where(pull_runs.c.campaign == campaign, pull_runs.c.outcome != Outcome.SKIPPED.value)
+        with self._db.write() as connection:
+            seconds = self.lock(connection, campaign).worked
+            idle = outcome is CampaignOutcome.COMPLETE and not connection.scalar(select(worked))
+            self._set(connection, campaign, finished_at=time.time(), outcome=outcome.value, idle=idle, worked=seconds)
+            for table in (tables.scratch, tables.waits, tables.holds, tables.reservations):
+                connection.execute(delete(table).where(table.c.campaign == campaign))
+
+    def _set(self, connection: Connection, campaign: str, **values: object) -> None:
+        connection.execute(update(campaigns).where(campaigns.c.id == campaign).values(**values))
+
+
+class Schedules:
+    """The spec behind each Temporal Schedule. It may hold prompts, so Temporal is told only its name."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def put(self, name: str, spec: CampaignSpec) -> None:
+        with self._db.write() as connection:
+            self._db.put(connection, schedules, {"name": name, "spec": pack(spec)})
+
+    def get(self, name: str) -> CampaignSpec | None:
+        with self._db.read() as connection:
+            body = connection.scalar(select(schedules.c.spec).where(schedules.c.name == name))
+        return unpack(CampaignSpec, body) if body else None
+
+    def remove(self, name: str) -> None:
+        with self._db.write() as connection:
+            connection.execute(delete(schedules).where(schedules.c.name == name))
+
+
+def _standing(row: Row[Any], spec: CampaignSpec, now: float) -> Standing:
+    control, finished = Control(row.control), row.finished_at is not None
+    attended = row.ticked_at is not None and now - row.ticked_at < _SILENCE
+    working = attended and control is Control.RUN and not finished
+    return Standing(
+        control=control,
+        halt=Failure.model_validate_json(row.halt) if row.halt else None,
+        worked=row.worked + (max(0, now - row.ticked_at) if working else 0),
+        deadline=spec.settings.budget.deadline,
+        attended=attended,
+        finished=finished,
+    )

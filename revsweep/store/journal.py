@@ -1,0 +1,146 @@
+"""The events of every run, and their folds."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, delete, func, select
+
+from revsweep.contracts.campaign import Address
+from revsweep.contracts.events import Entry
+from revsweep.contracts.lifecycle import fold
+from revsweep.contracts.report import Outcome
+from revsweep.contracts.runs import Phase, PullRequestRun
+from revsweep.store.database import Database
+from revsweep.store.tables import journal, pull_runs, waits
+
+_IN_STREAM = [journal.c[name] == bindparam(name) for name in ("campaign", "pull", "part")]
+_READ = select(journal.c.entry).where(*_IN_STREAM).order_by(journal.c.seq)
+_REWIND = delete(journal).where(*_IN_STREAM, journal.c.seq >= bindparam("seq"), journal.c.at <= bindparam("at"))
+
+
+@dataclass
+class Tally:
+    """A campaign's pull requests, counted."""
+
+    outcomes: dict[Outcome, int] = field(default_factory=dict)
+    unfinished: int = 0
+    cost: float | None = None
+
+    @property
+    def total(self) -> int:
+        return sum(self.outcomes.values()) + self.unfinished
+
+
+class Journal:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def append(self, address: Address, entries: Sequence[Entry]) -> None:
+        """Safe to repeat.
+
+        A workflow task that died after writing here is run again, and may then take another path: the later
+        telling replaces the earlier, while a late write from the dead task changes nothing.
+        """
+        stream = address.model_dump()
+        with self._db.write() as connection:
+            connection.execute(_REWIND, stream | {"seq": entries[0].seq, "at": entries[-1].at})
+            self._db.add(connection, journal, [_line(address, entry) for entry in entries])
+            if address.pull and not address.part:
+                self._db.put(connection, pull_runs, _projection(address, self._read(connection, address)))
+
+    def enlist(self, listed: Sequence[tuple[Address, Entry]]) -> None:
+        """Open the streams of many pull requests at once. One that is already listed stays as it is."""
+        with self._db.write() as connection:
+            self._db.add(connection, journal, [_line(address, entry) for address, entry in listed])
+            self._db.add(connection, pull_runs, [_projection(address, [entry]) for address, entry in listed])
+
+    def read(self, address: Address) -> list[Entry]:
+        with self._db.read() as connection:
+            return self._read(connection, address)
+
+    def _read(self, connection: Connection, address: Address) -> list[Entry]:
+        return [Entry.model_validate_json(line) for line in connection.scalars(_READ, address.model_dump())]
+
+    def streams(self, campaign: str, *, pull: str | None = None) -> dict[Address, list[Entry]]:
+        """The stream of each pull request; or, given one, its own and those of its batches and units."""
+        which = (journal.c.pull == pull,) if pull else (journal.c.pull != "", journal.c.part == "")
+        query = select(journal).where(journal.c.campaign == campaign, *which).order_by(journal.c.seq)
+        found: dict[Address, list[Entry]] = defaultdict(list)
+        with self._db.read() as connection:
+            for row in connection.execute(query):
+                address = Address(campaign=campaign, pull=row.pull, part=row.part)
+                found[address].append(Entry.model_validate_json(row.entry))
+        return dict(found)
+
+    def pull_runs(
+        self,
+        campaign: str,
+        *,
+        phases: Collection[Phase] = (),
+        outcomes: Collection[Outcome] = (),
+        limit: int | None = None,
+        offset: int = 0,
+    ) -> list[PullRequestRun]:
+        query = select(pull_runs.c.run).where(pull_runs.c.campaign == campaign)
+        if phases:
+            query = query.where(pull_runs.c.phase.in_([phase.value for phase in phases]))
+        if outcomes:
+            query = query.where(pull_runs.c.outcome.in_([outcome.value for outcome in outcomes]))
+        query = query.order_by(pull_runs.c.repository, pull_runs.c.number).limit(limit).offset(offset)
+        with self._db.read() as connection:
+            return [PullRequestRun.model_validate_json(run) for run in connection.scalars(query)]
+
+    def tallies(self, campaigns: Sequence[str]) -> dict[str, Tally]:
+        columns = pull_runs.c.campaign, pull_runs.c.outcome
+        query = select(*columns, func.count(), func.sum(pull_runs.c.cost)).group_by(*columns)
+        tallies = {campaign: Tally() for campaign in campaigns}
+        with self._db.read() as connection:
+            for campaign, outcome, count, cost in connection.execute(query.where(pull_runs.c.campaign.in_(campaigns))):
+                tally = tallies[campaign]
+                if outcome:
+                    tally.outcomes[Outcome(outcome)] = count
+                else:
+                    tally.unfinished = count
+                if cost is not None:
+                    tally.cost = (tally.cost or 0) + cost
+        return tallies
+
+
+class Waits:
+    """What each running activity is waiting for, so that `status` can say."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def note(self, address: Address, activity: str, reason: str | None) -> None:
+        key = address.model_dump() | {"activity": activity}
+        with self._db.write() as connection:
+            if reason:
+                self._db.put(connection, waits, key | {"reason": reason})
+            else:
+                connection.execute(delete(waits).filter_by(**key))
+
+    def of(self, campaign: str) -> dict[Address, str]:
+        with self._db.read() as connection:
+            rows = connection.execute(select(waits).where(waits.c.campaign == campaign))
+            return {Address(campaign=campaign, pull=row.pull, part=row.part): row.reason for row in rows}
+
+
+def _line(address: Address, entry: Entry) -> dict[str, Any]:
+    return address.model_dump() | {"seq": entry.seq, "at": entry.at, "entry": entry.model_dump_json()}
+
+
+def _projection(address: Address, entries: Sequence[Entry]) -> dict[str, Any]:
+    run = fold(PullRequestRun(address=address), (entry.event for entry in entries))
+    return {
+        "campaign": address.campaign,
+        "pull": address.pull,
+        "repository": run.listed.ref.repository,
+        "number": run.listed.ref.number,
+        "phase": run.phase.value,
+        "outcome": run.outcome and run.outcome.value,
+        "cost": run.usage.cost_usd,
+        "run": run.model_dump_json(),
+    }

@@ -1,0 +1,67 @@
+"""What was written to hosts: each effect before and after it, and the review that stands."""
+
+import time
+from dataclasses import dataclass
+
+from sqlalchemy import select, update
+
+from revsweep.contracts.campaign import Address
+from revsweep.contracts.papers import Publication
+from revsweep.contracts.scm import HostRef, PullRef
+from revsweep.store.campaigns import Campaigns
+from revsweep.store.database import Database
+from revsweep.store.leases import Leases
+from revsweep.store.tables import effects, publications
+
+
+@dataclass(frozen=True)
+class Effect:
+    name: str
+    campaign: str
+    intended_at: float
+    confirmed_at: float | None
+    host_id: int | None
+
+
+class Ledger:
+    def __init__(self, db: Database, campaigns: Campaigns, leases: Leases) -> None:
+        self._db, self._campaigns, self._leases = db, campaigns, leases
+
+    def intend(self, address: Address, token: int, name: str) -> None:
+        """The last word before a write: raises if the campaign is cancelled or the token is stale."""
+        row = {"pull": address.pull, "name": name, "campaign": address.campaign, "intended_at": time.time()}
+        with self._db.write() as connection:
+            if cancel := self._campaigns.lock(connection, address.campaign).cancel:
+                raise cancel.as_fault()
+            self._leases.verify(connection, address, token)
+            self._db.put(connection, effects, row | {"confirmed_at": None, "host_id": None})
+
+    def confirm(self, address: Address, name: str, host_id: int | None) -> None:
+        with self._db.write() as connection:
+            this = update(effects).where(effects.c.pull == address.pull, effects.c.name == name)
+            connection.execute(this.values(confirmed_at=time.time(), host_id=host_id))
+
+    def effects(self, pull: str) -> list[Effect]:
+        """Oldest first."""
+        with self._db.read() as connection:
+            rows = connection.execute(select(effects).where(effects.c.pull == pull).order_by(effects.c.intended_at))
+            return [Effect(row.name, row.campaign, row.intended_at, row.confirmed_at, row.host_id) for row in rows]
+
+    def record(self, publication: Publication) -> None:
+        ref = publication.identity.pull
+        row = {"pull": ref.slug, "host": ref.host.url, "repository": ref.repository.lower()}
+        facts = {"document": publication.summary.document, "published_at": time.time()}
+        with self._db.write() as connection:
+            self._db.put(connection, publications, row | facts | {"publication": publication.model_dump_json()})
+
+    def publication(self, ref: PullRef) -> Publication | None:
+        with self._db.read() as connection:
+            found = connection.scalar(select(publications.c.publication).where(publications.c.pull == ref.slug))
+        return Publication.model_validate_json(found) if found else None
+
+    def publications(self, host: HostRef, repository: str) -> dict[int, Publication]:
+        """By the number of the pull request."""
+        query = select(publications.c.publication).filter_by(host=host.url, repository=repository.lower())
+        with self._db.read() as connection:
+            found = [Publication.model_validate_json(row) for row in connection.scalars(query)]
+        return {publication.identity.pull.number: publication for publication in found}

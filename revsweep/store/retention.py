@@ -1,0 +1,32 @@
+"""Forgetting."""
+
+import time
+
+from sqlalchemy import and_, delete, func, or_, select
+
+from revsweep.contracts.settings import DAY, RetentionSettings
+from revsweep.store import tables
+from revsweep.store.database import Database
+from revsweep.store.tables import campaigns, documents, publications
+
+# Each campaign forgets this many old ones, so that no transaction grows long.
+_AT_ONCE = 20
+
+
+def prune(db: Database, retention: RetentionSettings) -> None:
+    now = time.time()
+    last_active = func.coalesce(campaigns.c.finished_at, campaigns.c.ticked_at, campaigns.c.created_at)
+    expired = or_(last_active < now - retention.journal, and_(campaigns.c.idle, last_active < now - retention.idle))
+    with db.write() as connection:
+        if old := list(connection.scalars(select(campaigns.c.id).where(expired).limit(_AT_ONCE))):
+            for table in tables.metadata.sorted_tables:
+                if "campaign" in table.c and table is not tables.answers:
+                    connection.execute(delete(table).where(table.c.campaign.in_(old)))
+            connection.execute(delete(campaigns).where(campaigns.c.id.in_(old)))
+        for table in (tables.answers, tables.responses, tables.receipts):
+            connection.execute(delete(table).where(table.c.used_at < now - retention.answers))
+        # A document outlives every campaign that can refer to it, and stays while it is the published review.
+        oldest = connection.scalar(select(func.min(campaigns.c.created_at))) or now
+        standing = select(publications.c.document).where(publications.c.document.is_not(None))
+        unused = documents.c.used_at < min(oldest, now - retention.journal) - DAY
+        connection.execute(delete(documents).where(unused, documents.c.digest.not_in(standing)))

@@ -1,0 +1,44 @@
+"""A campaign's working papers. They hold source, so they stay out of Temporal and go when the campaign ends."""
+
+from collections.abc import Iterable, Mapping
+
+from pydantic import BaseModel
+from sqlalchemy import bindparam, select
+
+from revsweep.contracts.failures import Fault, Reason
+from revsweep.store.database import Database, M, pack, unpack
+from revsweep.store.tables import scratch
+
+_FOLDER = select(scratch.c.name, scratch.c.body).where(
+    scratch.c.campaign == bindparam("campaign"), scratch.c.folder == bindparam("folder")
+)
+
+
+class Folder:
+    def __init__(self, bodies: Mapping[str, bytes]) -> None:
+        self._bodies = bodies
+
+    def find(self, name: str, model: type[M]) -> M | None:
+        return unpack(model, self._bodies[name]) if name in self._bodies else None
+
+    def get(self, name: str, model: type[M]) -> M:
+        if (value := self.find(name, model)) is None:
+            message = "The campaign's working papers are missing. All workers must share one REVSWEEP_DATABASE_URL."
+            raise Fault(Reason.INTERNAL_ERROR, message)
+        return value
+
+
+class Scratch:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def folder(self, campaign: str, folder: str) -> Folder:
+        with self._db.read() as connection:
+            rows = connection.execute(_FOLDER, {"campaign": campaign, "folder": folder})
+            return Folder({row.name: row.body for row in rows})
+
+    def put(self, campaign: str, papers: Iterable[tuple[str, str, BaseModel]]) -> None:
+        """Each paper is its folder, its name and its value."""
+        rows = [{"campaign": campaign, "folder": folder, "name": n, "body": pack(value)} for folder, n, value in papers]
+        with self._db.write() as connection:
+            self._db.put(connection, scratch, rows)

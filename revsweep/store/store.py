@@ -1,0 +1,42 @@
+"""The store's parts, on one database."""
+
+from revsweep.contracts.environment import Environment
+from revsweep.contracts.settings import RetentionSettings
+from revsweep.store.budgets import Budgets
+from revsweep.store.caches import Answers, Documents, Responses
+from revsweep.store.campaigns import Campaigns, Schedules
+from revsweep.store.database import Database
+from revsweep.store.evaluations import Evaluations
+from revsweep.store.journal import Journal, Waits
+from revsweep.store.leases import Leases
+from revsweep.store.ledger import Ledger
+from revsweep.store.retention import prune
+from revsweep.store.rules import Rules
+from revsweep.store.scratch import Scratch
+
+
+class Store:
+    """Every method blocks, is safe across threads and processes, and raises `Fault` if the database is away."""
+
+    def __init__(self, environment: Environment) -> None:
+        url = environment.database_url
+        self._db = db = Database(environment.home, url.get_secret_value() if url else None)
+        self.answers = Answers(db)
+        self.documents = Documents(db)
+        self.responses = Responses(db)
+        self.scratch = Scratch(db)
+        self.campaigns = Campaigns(db)
+        self.schedules = Schedules(db)
+        self.journal = Journal(db)
+        self.waits = Waits(db)
+        self.leases = Leases(db)
+        self.ledger = Ledger(db, self.campaigns, self.leases)
+        self.budgets = Budgets(db, self.campaigns, self.leases)
+        self.evaluations = Evaluations(db)
+        self.rules = Rules(db)
+
+    def prune(self, retention: RetentionSettings) -> None:
+        prune(self._db, retention)
+
+    def close(self) -> None:
+        self._db.close()

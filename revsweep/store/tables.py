@@ -1,0 +1,195 @@
+"""The schema. Every change here needs a migration; a test compares the two."""
+
+from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
+
+metadata = MetaData()
+
+answers = Table(
+    "answers",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("campaign", Text, nullable=False),
+    Column("used_at", Double, nullable=False, index=True),
+    Column("body", LargeBinary, nullable=False),
+)
+documents = Table(
+    "documents",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("used_at", Double, nullable=False, index=True),
+    Column("body", LargeBinary, nullable=False),
+)
+responses = Table(
+    "responses",
+    metadata,
+    Column("url", Text, primary_key=True),
+    Column("etag", Text, nullable=False),
+    Column("used_at", Double, nullable=False, index=True),
+    Column("body", LargeBinary, nullable=False),
+)
+scratch = Table(
+    "scratch",
+    metadata,
+    Column("campaign", Text, primary_key=True),
+    Column("folder", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("body", LargeBinary, nullable=False),
+)
+campaigns = Table(
+    "campaigns",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("command", Text, nullable=False, index=True),
+    Column("task_queue", Text, nullable=False),
+    Column("created_at", Double, nullable=False, index=True),
+    Column("finished_at", Double),
+    Column("outcome", Text),
+    Column("idle", Boolean, nullable=False),
+    Column("control", Text, nullable=False),
+    Column("halt", Text),
+    Column("worked", Double, nullable=False),
+    Column("ticked_at", Double),
+    Column("spec", LargeBinary, nullable=False),
+)
+schedules = Table(
+    "schedules",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("spec", LargeBinary, nullable=False),
+)
+journal = Table(
+    "journal",
+    metadata,
+    Column("campaign", Text, primary_key=True),
+    Column("pull", Text, primary_key=True),
+    Column("part", Text, primary_key=True),
+    Column("seq", Integer, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("entry", Text, nullable=False),
+)
+# The fold of each pull request's events, kept current so that it can be counted and paged.
+pull_runs = Table(
+    "pull_runs",
+    metadata,
+    Column("campaign", Text, primary_key=True),
+    Column("pull", Text, primary_key=True),
+    Column("repository", Text, nullable=False),
+    Column("number", BigInteger, nullable=False),
+    Column("phase", Text, nullable=False),
+    Column("outcome", Text),
+    Column("cost", Double),
+    Column("run", Text, nullable=False),
+    Index("ix_pull_runs_order", "campaign", "repository", "number"),
+    Index("ix_pull_runs_state", "campaign", "phase", "outcome", "cost"),
+)
+waits = Table(
+    "waits",
+    metadata,
+    Column("campaign", Text, primary_key=True),
+    Column("pull", Text, primary_key=True),
+    Column("part", Text, primary_key=True),
+    Column("activity", Text, primary_key=True),
+    Column("reason", Text, nullable=False),
+)
+accounts = Table(
+    "accounts",
+    metadata,
+    Column("campaign", Text, primary_key=True),
+    Column("scope", Text, primary_key=True),
+    Column("calls", Double, nullable=False),
+    Column("tokens", Double, nullable=False),
+    Column("cost", Double, nullable=False),
+    Column("opened", Double, nullable=False),
+)
+holds = Table(
+    "holds",
+    metadata,
+    Column("campaign", Text, primary_key=True),
+    Column("pull", Text, primary_key=True),
+    Column("rank", Double, nullable=False),
+    Column("calls", Double, nullable=False),
+    Column("tokens", Double, nullable=False),
+    Column("cost", Double, nullable=False),
+)
+reservations = Table(
+    "reservations",
+    metadata,
+    Column("campaign", Text, primary_key=True),
+    Column("activity", Text, primary_key=True),
+    Column("attempt", Integer, nullable=False),
+    Column("pull", Text, nullable=False),
+    Column("part", Text, nullable=False),
+    Column("tokens", Double, nullable=False),
+    Column("cost", Double, nullable=False),
+    Column("expires_at", Double, nullable=False),
+)
+charges = Table(
+    "charges",
+    metadata,
+    Column("campaign", Text, primary_key=True),
+    Column("pull", Text, primary_key=True),
+    Column("activity", Text, primary_key=True),
+    Column("attempt", Integer, primary_key=True),
+    Column("usage", Text, nullable=False),
+)
+leases = Table(
+    "leases",
+    metadata,
+    Column("pull", Text, primary_key=True),
+    Column("holder", Text, nullable=False, index=True),
+    Column("token", BigInteger, nullable=False),
+    Column("expires_at", Double, nullable=False),
+)
+effects = Table(
+    "effects",
+    metadata,
+    Column("pull", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("campaign", Text, nullable=False, index=True),
+    Column("intended_at", Double, nullable=False),
+    Column("confirmed_at", Double),
+    Column("host_id", BigInteger),
+)
+publications = Table(
+    "publications",
+    metadata,
+    Column("pull", Text, primary_key=True),
+    Column("host", Text, nullable=False),
+    Column("repository", Text, nullable=False),
+    Column("document", Text),
+    Column("published_at", Double, nullable=False),
+    Column("publication", Text, nullable=False),
+    Index("ix_publications_repository", "host", "repository"),
+)
+evaluations = Table(
+    "evaluations",
+    metadata,
+    Column("fingerprint", Text, primary_key=True),
+    Column("cases", Text, primary_key=True),
+    Column("created_at", Double, nullable=False),
+    Column("body", LargeBinary, nullable=False),
+)
+rules = Table(
+    "rules",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("status", Text, nullable=False),
+    Column("rule", Text, nullable=False),
+)
+feedback = Table(
+    "feedback",
+    metadata,
+    Column("pull", Text, primary_key=True),
+    Column("fingerprint", Text, primary_key=True),
+    Column("repository", Text, nullable=False, index=True),
+    Column("lens", Text, nullable=False),
+    Column("fate", Text, nullable=False),
+    Column("feedback", Text, nullable=False),
+)
+# Things that must be done only once, such as a webhook's delivery.
+receipts = Table(
+    "receipts",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("used_at", Double, nullable=False, index=True),
+)
