@@ -19,7 +19,9 @@ _MAX_RANGE = 100
 _DISTINCTIVE = 12  # characters that make a part of a quote evidence by itself
 
 _FENCE = re.compile(r"\s*(?:```|~~~)[\w+-]*\s*")
-_LABEL = re.compile(r"\s*(?:(?:[Ll](?:ine )?)?\d{1,8}\s?(?:[-+:|]~?|\s)(?:\s?[-+](?=\s))?|[-+|>~]\s?(?:\d{1,8}[:|])?)")
+_LABEL = re.compile(
+    r"\s*(?:(?:[Ll](?:ine )?)?\d{1,8}\s?(?:[-+:|]~?|\s)(?:\s?[-+](?=\s))?|[-+:|>~]~?\s?(?:\d{1,8}[:|])?)"
+)
 _ELLIPSIS = re.compile(r"(?:(?:#|//) ?)?(?:\[\.\.\.\]|\.\.\.|…)")
 _QUOTATION_MARKS = str.maketrans("'‘’“”", '"""""')
 
@@ -29,10 +31,7 @@ def locate(pack: Pack, path: str, line: int | None, end_line: int | None, eviden
     named = _paths_meant(pack, path)
     fallback = named[0] if len(named) == 1 else path
     readings = _readings(evidence)
-    if not readings:
-        span = _by_number(pack, named, line, end_line)
-    else:
-        span = _by_quote(pack, named, line, readings)
+    span = _by_quote(pack, named, line, readings) if readings else _by_number(pack, named, line, end_line)
     return (pack.excerpts[span.excerpt].path, span) if span else (fallback, None)
 
 

@@ -14,7 +14,8 @@ _HEADER_LINES = 30
 _HEADER_WIDTH = 300
 
 _SENSITIVE_NAME = re.compile(
-    r"""\.env(?:[.-].+)? | .+\.env | \.envrc | [._]netrc | \.(?:npmrc|pypirc|pgpass|htpasswd|git-credentials|dockercfg|s3cfg)
+    r"""\.env(?:[.-].+)? | .+\.env | \.envrc | [._]netrc
+    | \.(?:npmrc|pypirc|pgpass|htpasswd|git-credentials|dockercfg|s3cfg)
     | id_(?:rsa|dsa|ecdsa|ed25519)(?:[_-][\w-]+)? | kubeconfig | \.vault-token | \.my\.cnf
     | .+\.(?:pem|key|p8|p12|pfx|jks|keystore|ppk|kdbx|keytab|tfstate|tfstate\.backup)
     | \.?(?:secrets?|credentials)(?:\.[\w-]+)?\.(?:json|ya?ml|toml|ini|cfg|conf|properties|txt|csv)
@@ -30,7 +31,8 @@ _LOCK_NAME = re.compile(
 )
 _GENERATED_NAME = re.compile(
     r"""(?: [.-]min\.(?:[cm]?js|css) | \.(?:[cm]?js|css|d\.ts)\.map | _pb2(?:_grpc)?\.pyi? | \.pb(?:\.gw)?\.(?:go|cc|h)
-    | _pb\.(?:js|d\.ts|rb) | \.(?:g|freezed)\.dart | \.(?:g|designer)\.cs | \.generated\.\w+ | ^zz_generated\.[\w.]+ )$""",
+    | _pb\.(?:js|d\.ts|rb) | \.(?:g|freezed)\.dart | \.(?:g|designer)\.cs
+    | \.generated\.\w+ | ^zz_generated\.[\w.]+ )$""",
     re.VERBOSE,
 )
 _GENERATED_FOLDER = re.compile(r"^dist/|(?:^|/)(?:__generated__|__pycache__|\.next|\.nuxt)/")

@@ -8,6 +8,7 @@ from revsweep.contracts.guidance import Brief
 from revsweep.contracts.packs import Excerpt, FileNote, Pack
 from revsweep.contracts.source import ChangedFile, Comparison, FileDiff
 from revsweep.review.boundaries import Distance, gather, path_distance
+from revsweep.review.context import Explainer
 from revsweep.review.excerpts import excerpts_of
 from revsweep.review.exclusions import Policy, only_moved
 from revsweep.review.listing import render_excerpts
@@ -48,12 +49,15 @@ class _Planner:
         self._settings = brief.settings.review
         self._overhead = overhead
         self._policy = Policy(brief)
-        self._excluded: list[FileNote] = []
+        self._excluded: dict[str, str] = {}
 
     def plan(self) -> Iterator[Pack | FileNote]:
+        explainer = Explainer(self._comparison.new, self._policy, self._excluded.keys())
         for load in gather(self._loads(), self._join):
-            yield classed(Pack(excerpts=load.excerpts))
-        yield from sorted(self._excluded, key=lambda note: note.path)
+            room = self._room(list(load.sources)) - load.weight
+            yield explainer.explain(classed(Pack(excerpts=load.excerpts)), load.sources, room)
+        for path, reason in sorted(self._excluded.items()):
+            yield FileNote(path=path, reason=reason)
 
     def _loads(self) -> Iterator[tuple[Distance, _Load]]:
         previous = ""
@@ -74,7 +78,7 @@ class _Planner:
 
     def _admit(self, file: ChangedFile, reason: str | None) -> bool:
         if reason:
-            self._excluded.append(FileNote(path=file.path, reason=reason))
+            self._excluded[file.path] = reason
         return not reason
 
     def _loads_of(self, diff: FileDiff) -> Iterator[_Load]:

@@ -41,20 +41,23 @@ _SOURCE_SIGNS = tuple(
             Risk.CRITICAL,
             "credentials",
             r"passw(?:or)?d\w*\s*(?:[=!]=|[=(]) api_?key\b secret_?(?:access_?)?key\b client_?secret\b private_?key\b "
-            r"access_?token\b refresh_?token\b auth_?token\b jwt\.(?:decode|encode|sign|verify|parse) bcrypt\b argon2 pbkdf2",
+            r"access_?token\b refresh_?token\b auth_?token\b "
+            r"jwt\.(?:decode|encode|sign|verify|parse) bcrypt\b argon2 pbkdf2",
         ),
         (
             Risk.CRITICAL,
             "authorization",
             r"authori[sz]e!?\( authenticate\w*[(!] is_?(?:admin|superuser|staff|authenticated|authori[sz]ed)\b "
             r"has_?(?:perms?|permissions?|role)\b check_?permissions?\b permission_(?:required|classes)\b "
-            r"login_required\b csrf_exempt\b require_?(?:auth|admin|role|permission)\b @(?:preauthorize|rolesallowed)\b",
+            r"login_required\b csrf_exempt\b require_?(?:auth|admin|role|permission)\b "
+            r"@(?:preauthorize|rolesallowed)\b",
         ),
         (Risk.CRITICAL, "migration", r"alter\s+table\s drop\s+(?:table|column|database)\s truncate\s+table\s"),
         (
             Risk.HIGH,
             "code execution",
-            r"eval\((?<![\w.]eval\() exec\((?<![\w.]exec\() os\.system\( shell\s*=\s*true child_process\b exec\.command\( "
+            r"eval\((?<![\w.]eval\() exec\((?<![\w.]exec\() os\.system\( shell\s*=\s*true child_process\b "
+            r"exec\.command\( "
             r"getruntime\(\)\.exec pickle\.loads?\( yaml\.(?:unsafe_)?load\( marshal\.load objectinputstream\b",
         ),
         (

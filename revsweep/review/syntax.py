@@ -73,6 +73,7 @@ class Definition(NamedTuple):
     start: int
     body: int  # the first line after its signature
     stop: int
+    is_type: bool  # such as a class, whose other members say little about a change to one
 
 
 def language_of(path: str) -> str | None:
@@ -155,11 +156,13 @@ def _definition(node: "SgNode") -> Definition | None:
     value = node.field("value")
     if node.kind() == "variable_declarator" and not (value and value.kind() in _FUNCTION_VALUES):
         return None
-    name, body, parent = node.field("name"), (value or node).field("body"), node.parent()
+    name = node.field("name") or ((declarator := node.field("declarator")) and declarator.field("declarator"))
+    body, parent = (value or node).field("body"), node.parent()
     first, last = node.range().start.line, node.range().end.line
     signature_end = previous.range().end.line if body and (previous := body.prev()) else first
-    if body and body.child(0) and (opener := body.child(0)) and opener.kind() == "{":
+    if body and (opener := body.child(0)) and opener.kind() == "{":
         signature_end = opener.range().start.line
     if parent and parent.kind() == "decorated_definition":
         first = parent.range().start.line
-    return Definition(name.text() if name else "", first, signature_end + 1, last + 1)
+    is_type = not any(word in node.kind() for word in ("function", "method", "constructor", "variable"))
+    return Definition(name.text() if name else "", first, signature_end + 1, last + 1, is_type)
