@@ -32,7 +32,11 @@ class _Keeper:
         failed_starts = 0
         while self._is_needed():
             log_start = self._trim_log()
-            failed_starts = 0 if self._serve() else failed_starts + 1
+            try:
+                failed_starts = 0 if self._serve() else failed_starts + 1
+            except OSError as error:
+                print(error, file=sys.stderr, flush=True)
+                failed_starts += 1
             if failed_starts >= _TRIES_BEFORE_REPORTING and self._is_needed():
                 self._tell(Answer(error=self._last_words(log_start)))
                 time.sleep(_RETRY_SECONDS)
@@ -41,10 +45,11 @@ class _Keeper:
         """Run a server until it exits or nobody needs it. True if it came up."""
         server = Server(self._binary, self._folder)
         try:
-            while server.watch(_TICK_SECONDS) and self._is_needed():
+            while server.is_running() and self._is_needed():
                 if server.serving:
                     self._tell(server.address)
                 self._trim_log()
+                time.sleep(_TICK_SECONDS)
             return server.serving
         finally:
             server.stop()

@@ -1,0 +1,87 @@
+"""A throwaway PostgreSQL server on loopback."""
+
+import itertools
+import os
+import pwd
+import secrets
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import psycopg
+import pytest
+
+
+class Postgres:
+    def __init__(self, address):
+        self._address = address
+        self._numbers = itertools.count(1)
+
+    def new_database(self) -> str:
+        name = f"test_{next(self._numbers)}"
+        with psycopg.connect(f"{self._address}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"{self._address}/{name}"
+
+
+@contextmanager
+def running_postgres():
+    binaries = _binaries()
+    # Not pytest's folder, which only its own user can enter.
+    with tempfile.TemporaryDirectory(prefix="postgres-") as scratch:
+        folder, password, port = Path(scratch), secrets.token_hex(16), _free_port()
+        (folder / "password").write_text(password)
+        options = {"cwd": folder, "env": {"LC_ALL": "C"}} | _unprivileged(folder)
+        initdb = ["-D", "data", "-U", "test", "--pwfile=password", "--auth=password", "-E", "UTF8", "--no-sync"]
+        subprocess.run([binaries / "initdb", *initdb], check=True, stdout=subprocess.DEVNULL, **options)
+        command = [binaries / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", "", "--fsync=off"]
+        with (folder / "log").open("w") as log, subprocess.Popen(command, stdout=log, stderr=log, **options) as server:
+            try:
+                address = f"postgresql://test:{password}@127.0.0.1:{port}"
+                _wait_until_serving(server, address, folder / "log")
+                yield Postgres(address)
+            finally:
+                server.send_signal(signal.SIGQUIT)  # at once, whoever is connected
+
+
+def _binaries():
+    folders = [Path(initdb).resolve().parent] if (initdb := shutil.which("initdb")) else []
+    if shutil.which("pg_config"):
+        folders.append(Path(subprocess.run(["pg_config", "--bindir"], capture_output=True, text=True).stdout.strip()))
+    folders += sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+    for folder in folders:
+        if (folder / "initdb").exists() and (folder / "postgres").exists():
+            return folder
+    give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+    return give_up("PostgreSQL is not installed")
+
+
+def _unprivileged(folder):
+    """Options for subprocess: PostgreSQL refuses to run as root."""
+    if os.geteuid() != 0:
+        return {}
+    nobody = pwd.getpwnam("nobody")
+    for path in (folder, *folder.iterdir()):
+        os.chown(path, nobody.pw_uid, nobody.pw_gid)
+    return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+
+
+def _free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def _wait_until_serving(server, address, log):
+    deadline = time.monotonic() + 60
+    while server.poll() is None and time.monotonic() < deadline:
+        try:
+            psycopg.connect(f"{address}/postgres").close()
+            return
+        except psycopg.OperationalError:
+            time.sleep(0.05)
+    pytest.fail(f"PostgreSQL did not start:\n{log.read_text()}")
