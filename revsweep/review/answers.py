@@ -14,6 +14,7 @@ from revsweep.review.coordination import apply_decisions
 from revsweep.review.json_reply import find_answer, malformed, without_thoughts
 from revsweep.review.lenient import safe_text
 from revsweep.review.lenses import active_lenses, known_lenses
+from revsweep.review.profiles import Role
 from revsweep.secrets import redact
 
 _TITLE_CHARACTERS = 200
@@ -54,7 +55,7 @@ def _validated(shape: type[schemas.Shape], text: str) -> schemas.Shape:
 
 def _analysis(analysis: schemas.Analysis, step: Step, pack: Pack, brief: Brief) -> Answer:
     known, active = known_lenses(brief.settings.review), active_lenses(brief.settings.review)
-    usual = (step.lenses or active)[0]
+    usual = "security" if step.role == Role.SECURITY and "security" in active else (step.lenses or active)[0]
     found = [
         _candidate(finding, finding.lens if finding.lens in known else usual, pack) for finding in analysis.findings
     ]

@@ -13,7 +13,6 @@ from revsweep.review.tokens import clip_tokens
 from revsweep.secrets import redact
 
 _HTML_COMMENT = re.compile(r"^[ \t]*<!--.*?(?:-->|\Z)", re.DOTALL | re.MULTILINE)
-_MAX_CHARACTERS = 100_000  # above what any host allows in a description
 _OUTLINE_ROWS = 8
 _OUTLINE_WIDTH = 100
 
@@ -21,7 +20,7 @@ _OUTLINE_WIDTH = 100
 @lru_cache(maxsize=256)
 def quoted(text: str, tokens: int) -> str:
     """A block quote. The HTML comments that pull request templates leave behind are not worth its room."""
-    lines = _HTML_COMMENT.sub("", redact(text[:_MAX_CHARACTERS])).splitlines()
+    lines = _HTML_COMMENT.sub("", redact(text)).splitlines()
     block = "\n".join(f"> {line.rstrip()}" for line in lines if line.strip())
     return clip_tokens(block, tokens).encode(errors="replace").decode()
 

@@ -5,6 +5,7 @@ from typing import Any
 import yaml
 
 _MAX_CHARACTERS = 10_000
+_MAX_BRACKETS = 100  # the parser's time grows with the square of their nesting
 
 
 def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
@@ -18,6 +19,8 @@ def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
     header = "\n".join(lines[1:end])
     if len(header) > _MAX_CHARACTERS:
         raise ValueError(f"its front matter is over {_MAX_CHARACTERS:,} characters; move the rules below it")
+    if header.count("[") + header.count("{") > _MAX_BRACKETS:
+        raise ValueError(f"its front matter has over {_MAX_BRACKETS} brackets; simplify it")
     try:
         fields = yaml.load(header, yaml.BaseLoader) or {}
     except (yaml.YAMLError, RecursionError) as error:

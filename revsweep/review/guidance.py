@@ -30,7 +30,7 @@ CONVENTIONS_PATHS = (
     "CONTRIBUTING.md",
 )
 _SHARE_OF_PACK = 0.1  # for the project's rules, and again for its conventions
-_LONGEST_TOKEN = 16  # characters; text beyond this many per token is never shown, so it need not be scanned
+_LONGEST_TOKEN = 10  # characters; lines beyond this many per token are never shown, so they need not be scanned
 _LINGUIST = re.compile(r"\s[-!]?linguist-(?:generated|vendored)\b")
 _NO_MODEL = "No model was used: only ruff and the secret scanner ran."
 
@@ -47,7 +47,8 @@ def load_brief(
 
     def bounded(path: str | None, text: str) -> str:
         tokens = int(review.pack_tokens * _SHARE_OF_PACK)
-        scanned = text[: tokens * _LONGEST_TOKEN]
+        end = text.find("\n", tokens * _LONGEST_TOKEN)
+        scanned = text if end < 0 else text[:end]
         safe = redact(scanned)
         if scanned == text and estimate_tokens(safe) <= tokens:
             return safe
@@ -87,7 +88,7 @@ def _extended(extends: object) -> Iterator[str]:
     entries = extends if isinstance(extends, list) else [extends]
     if not all(isinstance(entry, str) for entry in entries):
         raise ValueError("`extends` must name stacks; write it like `extends: [python, fastapi]`")
-    for word in (word.strip() for entry in entries for word in entry.split(",")):
+    for word in (word.strip() for entry in entries for word in str(entry).split(",")):
         if stack := stack_named(word):
             yield stack.name
         elif word.lower() not in ("", "null", "~", UNIVERSAL):

@@ -1,5 +1,6 @@
 """Which approved rules enter a prompt."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -45,7 +46,7 @@ def learned_tokens(brief: Brief) -> int:
 
 
 def covers(rule: Rule, path: str) -> bool:
-    return (not rule.path or _matches(rule.path, path)) and (not rule.language or _is_in(rule.language, path))
+    return (not rule.path or _spec(rule.path).match_file(path)) and (not rule.language or _is_in(rule.language, path))
 
 
 @lru_cache(maxsize=4096)
@@ -63,14 +64,16 @@ def _precedence(rule: Rule) -> tuple[object, ...]:
 
 
 def _is_in(language: str, path: str) -> bool:
-    stack = stack_named(language)
-    return language.strip().lower() == language_of(path) or bool(stack and stack in stacks_for([path], [stack.name]))
-
-
-def _matches(pattern: str, path: str) -> bool:
-    return _spec(pattern).match_file(path)
+    """A language goes by its name or its file extension. A framework may stand in for one."""
+    word = language.strip().lower()
+    if (stack := stack_named(word)) and stack.dependency:
+        return stack in stacks_for([path], [stack.name])
+    return language_of(path) == (language_of(f"file.{word}") or word)
 
 
 @lru_cache(maxsize=1024)
 def _spec(pattern: str) -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines([pattern.strip().removeprefix("./")])
+    try:
+        return GitIgnoreSpec.from_lines([pattern.strip().removeprefix("./")])
+    except (ValueError, re.error):  # as in Git, a malformed pattern matches nothing
+        return GitIgnoreSpec.from_lines([])

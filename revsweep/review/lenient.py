@@ -12,19 +12,16 @@ from revsweep.secrets import redact
 
 _UNSAFE = re.compile("[\x00\ud800-\udfff]")
 _DIGITS = re.compile(r"[0-9]{1,9}")
-_SCAN_MARGIN = 8000  # scanned past a limit, so that a secret that straddles it is still seen whole
 _SEVERITIES = {"major": "high", "error": "high", "moderate": "medium", "warning": "medium"} | dict.fromkeys(
     ("minor", "info", "trivial", "nitpick", "suggestion"), "low"
 )
 _EFFORTS = {"moderate": "medium", "high": "large", "hard": "large"}
 _CONFIDENCES = {"certain": 1.0, "high": 0.9, "medium": 0.6, "low": 0.3}
-_CODE_CHARACTERS = 8000
 _Item = TypeVar("_Item")
 
 
 def safe_text(text: str, limit: int) -> str:
-    """Storable, redacted, and at most `limit` characters."""
-    text = text[: limit + _SCAN_MARGIN]
+    """Storable, redacted, and at most `limit` characters. Clipping comes last, since half a secret is not recognised."""
     safe = redact(_UNSAFE.sub("\ufffd", text)).strip()
     return safe if len(safe) <= limit else safe[: limit - 1].rstrip() + "…"
 
@@ -42,7 +39,7 @@ def _prose(limit: int) -> Callable[[object], str]:
 
 
 def _verbatim(value: object) -> str:
-    return _UNSAFE.sub("\ufffd", _text(value)[:_CODE_CHARACTERS])
+    return _UNSAFE.sub("\ufffd", _text(value))
 
 
 def _word(value: object) -> str:

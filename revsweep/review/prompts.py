@@ -27,6 +27,9 @@ _DESCRIPTION_TOKENS = 300
 _DESCRIPTION_SHARE = 0.03  # of a pack, where that is less
 _REMARK_TOKENS = 50  # for a pack's focus, and again for the evidence of its risk
 _TOOL_TOKENS = 900
+# Without these a model would answer on nothing, and the change would pass as clean.
+_MUST_SHOW = {StepKind.ANALYSIS: "code", StepKind.VERIFICATION: "candidates"}
+_SAMPLES = {"code": "sample_code", "candidates": "sample_title"}
 _NO_PACK = Pack(excerpts=())
 
 
@@ -109,17 +112,17 @@ def check_settings(settings: Settings) -> None:
         for name in settings.prompts:
             if not name.endswith(("_system", "_user")) or name.startswith(step.kind):
                 render(name, settings.prompts, variables)
-        _prompt(step, brief, variables)
+        prompt = _prompt(step, brief, variables)
+        if step.kind in _MUST_SHOW and _SAMPLES[variable := _MUST_SHOW[step.kind]] not in prompt.system + prompt.user:
+            raise Fault(
+                Reason.INVALID_INPUT,
+                f"The prompt template '{step.kind}_user' does not show the {variable}. "
+                f"Use the variable `{variable}` in your replacement.",
+            )
 
 
 def _prompt(step: Step, brief: Brief, variables: dict[str, object]) -> Prompt:
     system, user = (render(f"{step.kind}_{part}", brief.settings.prompts, variables) for part in ("system", "user"))
-    # Otherwise a replacement template would have every change pass as clean, unread.
-    if step.kind is StepKind.ANALYSIS and str(variables["code"]).strip() not in f"{system}\n{user}":
-        raise Fault(
-            Reason.INVALID_INPUT,
-            "The prompt template 'analysis_user' does not show the change. Put {{ code }} in your replacement.",
-        )
     return Prompt(system, user, step.kind.value, answer_schema(step, active_lenses(brief.settings.review)))
 
 
@@ -189,9 +192,15 @@ def _description_tokens(brief: Brief) -> int:
 
 def _rehearsals(settings: Settings) -> list[tuple[Step, Pack, Brief, Material]]:
     """Every step of every profile, with each optional part absent and then present."""
-    pack = Pack(excerpts=(Excerpt(path="example.py", rows=("+example = 1",)),))
+    pack = Pack(excerpts=(Excerpt(path="example.py", rows=("+" + _SAMPLES["code"],)),))
     claim = Candidate(
-        id="1", path="example.py", severity=Severity.LOW, lens="conventions", title="x", rationale="x", confidence=1
+        id="1",
+        path="example.py",
+        severity=Severity.LOW,
+        lens="conventions",
+        title=_SAMPLES["candidates"],
+        rationale="x",
+        confidence=1,
     )
     guidance = Guidance(project="x", conventions="x", conventions_path="x", learned=(Rule(id="1", text="x"),))
     material = Material(candidates=(claim,), reasoning={"x": "x"}, question="x")

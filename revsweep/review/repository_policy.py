@@ -1,5 +1,6 @@
 """The `[review]` and `[files]` tables of a reviewed repository's own `revsweep.toml`."""
 
+import re
 import tomllib
 from collections.abc import Collection
 from typing import Any
@@ -27,6 +28,12 @@ def apply_policy(settings: Settings, pinned: Collection[str], text: str) -> Sett
     for table in _TABLES:
         own = _section(table, document.get(table, {}))
         changes = {key: getattr(own, key) for key in own.model_fields_set if f"{table}.{key}" not in kept}
+        if "custom_lenses" in changes:
+            changes["custom_lenses"] = changes["custom_lenses"] | {
+                name: text
+                for name, text in settings.review.custom_lenses.items()
+                if f"review.custom_lenses.{name}" in kept
+            }
         settings = settings.but(**{table: getattr(settings, table).but(**changes)})
     try:
         check_lenses(settings.review)
@@ -57,7 +64,7 @@ def _section(table: str, values: object) -> Section:
     if isinstance(section, FileSettings):
         try:
             GitIgnoreSpec.from_lines((*section.exclude, *section.include))
-        except ValueError:
+        except (ValueError, re.error):
             raise _broken("[files] holds a pattern that is not valid gitignore syntax. Correct it.") from None
     return section
 

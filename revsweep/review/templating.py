@@ -34,9 +34,10 @@ def render(name: str, replacements: Mapping[str, str], variables: Mapping[str, o
 
 @lru_cache(maxsize=16)
 def _environment(replacements: tuple[tuple[str, str], ...]) -> ImmutableSandboxedEnvironment:
-    sources = {**built_in_templates(), **{name: text.removeprefix("\ufeff") for name, text in replacements}}
+    # A part that another template includes must end its last line.
+    own = {name: text.removeprefix("\ufeff").rstrip() + "\n" for name, text in replacements}
     return ImmutableSandboxedEnvironment(
-        loader=DictLoader(sources),
+        loader=DictLoader({**built_in_templates(), **own}),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

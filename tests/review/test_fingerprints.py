@@ -1,0 +1,72 @@
+import pytest
+
+from revsweep.contracts.guidance import Brief, Guidance, Rule
+from revsweep.contracts.settings import BUILT_IN_LENSES, Settings
+from revsweep.review.fingerprints import qualification, review_fingerprint
+
+
+def fingerprint(guidance=None, **settings):
+    return review_fingerprint(Brief(settings=Settings(**settings), guidance=Guidance(**guidance or {})))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"model": {"name": "other"}},
+        {"model": {"base_url": "http://localhost:1"}},
+        {"tiers": {"standard": {"reasoning_effort": "high"}}},
+        {"routing": {"critical": "power"}},
+        {"review": {"profile": "deep"}},
+        {"review": {"votes": 1}},
+        {"review": {"min_confidence": 0.9}},
+        {"review": {"instruction": "x"}},
+        {"review": {"disabled_lenses": ["design"]}},
+        {"review": {"custom_lenses": {"design": "x"}}},
+        {"prompts": {"safety": "x"}},
+    ],
+)
+def test_what_changes_a_review_changes_both_keys(settings):
+    assert fingerprint(**settings) != fingerprint()
+    assert qualification(Settings(**settings)) != qualification(Settings())
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"concurrency": 9, "budget": {"max_calls": 1}, "publish": {"max_inline": 1}, "retry": {"attempts": 1}},
+        {"model": {"timeout": 5, "max_output_tokens": 99, "input_price": 1}},
+        {"review": {"block": "low", "batch_size": 1}},
+        {"review": {"votes": 3, "lenses": BUILT_IN_LENSES[::-1]}},
+        {"tools": {"max_calls": 1}},
+        {"prompts": {"triage_system": "x", "compose": "x"}},
+    ],
+)
+def test_what_does_not_changes_neither(settings):
+    assert fingerprint(**settings) == fingerprint()
+    assert qualification(Settings(**settings)) == qualification(Settings())
+
+
+def test_tools_count_where_the_profile_has_them():
+    deep = {"profile": "deep"}
+    assert fingerprint(review=deep, tools={"max_calls": 1}) != fingerprint(review=deep)
+
+
+def test_a_repositorys_guidance_and_files_are_in_the_review_but_not_the_qualification():
+    rule = Rule(id="1", text="x")
+    changes = [
+        {},
+        {"project": "x"},
+        {"conventions": "x"},
+        {"attributes": "x"},
+        {"stacks": ["react"]},
+        {"learned": [rule]},
+    ]
+    assert len({fingerprint(guidance) for guidance in changes}) == len(changes)
+    assert fingerprint({"learned": [rule.but(evidence=("link",), decided_by="x")]}) == fingerprint({"learned": [rule]})
+    files = {"files": {"exclude": ["x"]}}
+    assert fingerprint(**files) != fingerprint() and qualification(Settings(**files)) == qualification(Settings())
+
+
+def test_the_title_is_not_in_it():
+    brief = Brief(settings=Settings(), guidance=Guidance(notices=("x",)), title="x", description="x")
+    assert review_fingerprint(brief) == fingerprint()
