@@ -8,11 +8,12 @@ from functools import lru_cache
 from revsweep.contracts.packs import Pack
 from revsweep.contracts.steps import Candidate
 from revsweep.review.anchoring import lines_of
-from revsweep.review.listing import only
+from revsweep.review.listing import only, visible
 from revsweep.review.tokens import clip_tokens
 from revsweep.secrets import redact
 
 _HTML_COMMENT = re.compile(r"^[ \t]*<!--.*?(?:-->|\Z)", re.DOTALL | re.MULTILINE)
+_DEFINITION = re.compile(r"\s*(?:async )?(?:def|class|func|function|fn|pub|impl|export|public|module|interface|type) ")
 _OUTLINE_ROWS = 8
 _OUTLINE_WIDTH = 100
 
@@ -26,7 +27,7 @@ def quoted(text: str, tokens: int) -> str:
 
 
 def one_line(text: str, tokens: int) -> str:
-    return clip_tokens(" ".join(text.split()), tokens)
+    return clip_tokens(visible(" ".join(text.split())), tokens)
 
 
 def candidate_json(candidate: Candidate, pack: Pack, *, with_confidence: bool) -> str:
@@ -38,7 +39,7 @@ def candidate_json(candidate: Candidate, pack: Pack, *, with_confidence: bool) -
         fields["note"] = "the quoted code was not found in the listing"
     said = {"severity", "lens", "rationale", "scenario", "evidence", "exploitability", "impact"}
     claim = candidate.model_dump(mode="json", include=said | {"confidence"} if with_confidence else said)
-    return json.dumps(fields | {name: value for name, value in claim.items() if value}, ensure_ascii=False)
+    return visible(json.dumps(fields | {name: value for name, value in claim.items() if value}, ensure_ascii=False))
 
 
 def part_with(candidates: Sequence[Candidate], pack: Pack) -> Pack:
@@ -48,7 +49,7 @@ def part_with(candidates: Sequence[Candidate], pack: Pack) -> Pack:
 
 
 def outline(pack: Pack) -> str:
-    """Each file with its size and the first of its changed rows."""
+    """Each file with its size and a few of its changed rows, definitions first."""
     statuses = {excerpt.path: excerpt.status for excerpt in pack.excerpts}
     changed: dict[str, list[str]] = {path: [] for path in statuses}
     for excerpt in pack.excerpts:
@@ -56,7 +57,9 @@ def outline(pack: Pack) -> str:
     lines = []
     for path, rows in changed.items():
         added = sum(row.startswith("+") for row in rows)
-        lines.append(f"{json.dumps(path, ensure_ascii=False)}: {statuses[path]}, +{added} -{len(rows) - added}")
-        telling = [f"  {row[0]} {' '.join(row[1:].split())[:_OUTLINE_WIDTH]}" for row in rows if row[1:].strip()]
-        lines += telling[:_OUTLINE_ROWS]
+        lines.append(
+            f"{visible(json.dumps(path, ensure_ascii=False))}: {statuses[path]}, +{added} -{len(rows) - added}"
+        )
+        telling = sorted((row for row in rows if row[1:].strip()), key=lambda row: not _DEFINITION.match(row, 1))
+        lines += (f"  {row[0]} {visible(row[1:].strip()[:_OUTLINE_WIDTH])}" for row in telling[:_OUTLINE_ROWS])
     return "\n".join(lines)

@@ -21,7 +21,7 @@ _Item = TypeVar("_Item")
 
 
 def safe_text(text: str, limit: int) -> str:
-    """Storable, redacted, and at most `limit` characters. Clipping comes last, since half a secret is not recognised."""
+    """Storable, redacted, and at most `limit` characters. Clipping comes last, as half a secret goes unnoticed."""
     safe = redact(_UNSAFE.sub("\ufffd", text)).strip()
     return safe if len(safe) <= limit else safe[: limit - 1].rstrip() + "…"
 

@@ -116,9 +116,9 @@ def test_a_vote_sees_only_the_candidates_files_from_its_own_angle():
 
 def test_each_deep_step_gets_its_material():
     brief = briefed(profile="deep")
-    long = Pack(excerpts=(Excerpt(path="a.py", rows=tuple(f"+x{n} = {n}" for n in range(500))),))
+    long = Pack(excerpts=(Excerpt(path="a.py", rows=(*(f"+x{n} = {n}" for n in range(499)), "+def total():")),))
     triage = prompt(brief, "triage", long).user
-    assert "a.py" in triage and "+500 -0" in triage and "x400" not in triage
+    assert "def total" in triage and "+500 -0" in triage and "x400" not in triage
     assert list(prompt(brief, "specialist.tests").answer_schema["properties"])[:2] == ["reasoning", "findings"]
     coordinator = prompt(brief, "coordinator")
     assert "I traced mean." in coordinator.user and CLAIM.title in coordinator.user
