@@ -77,7 +77,10 @@ def _token(name: str, value: str) -> SecretStr | None:
 
 def _keys() -> dict[str, SecretStr]:
     names = sorted(name for name in os.environ if name.endswith("_API_KEY") or name == "AWS_BEARER_TOKEN_BEDROCK")
-    return {name: key for name in names if (key := _token(name, os.environ[name].strip()))}
+    values = {name: os.environ[name].strip() for name in names}
+    # A PEM or JSON document under such a name belongs to another program, and must not stop this one.
+    ours = {name: value for name, value in values.items() if not value.startswith(("-----BEGIN", "{"))}
+    return {name: key for name, value in ours.items() if (key := _token(name, value))}
 
 
 def _url(name: str, value: str) -> str:

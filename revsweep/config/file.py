@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from revsweep.config.keys import Key, credential_variable, dotted, leaves, misplacement
+from revsweep.config.keys import Key, credential_variable, dotted, known, leaves, misplacement
 from revsweep.contracts.failures import Fault, Reason
 
 _FILE_BYTES = 256_000
@@ -24,7 +24,8 @@ def read_file(path: Path, *, trusted: bool) -> dict[Key, Any]:
         root = None if trusted else _repository_of(path)
         values = _parse(_text(path, _FILE_BYTES, within=root))
         _check(values, trusted=trusted)
-        return {key: value for key, value in values.items() if value != {}} | dict(_prompts(values, path, root))
+        settings = {key: value for key, value in values.items() if not known().get(key)}  # less the empty tables
+        return settings | dict(_prompts(values, path, root))
     except ValueError as error:
         raise Fault(Reason.MISCONFIGURED, f"{path}: {error}") from None
 
