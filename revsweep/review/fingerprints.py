@@ -13,6 +13,7 @@ from revsweep.review.profiles import possible_steps, vote_count
 from revsweep.review.schemas import answer_schema
 from revsweep.review.stacks import Stack, available_stacks, known_stacks, universal_rules
 from revsweep.review.templating import built_in_templates
+from revsweep.review.toolbox import TOOLS
 
 # The first two have no bearing on the findings; the others enter by their effect, however they were spelled.
 _NOT_AS_WRITTEN = {
@@ -67,4 +68,5 @@ def _method(brief: Brief, stacks: tuple[Stack, ...]) -> str:
 @lru_cache(maxsize=64)
 def _built_in(steps: tuple[Step, ...], lenses: tuple[str, ...], stacks: tuple[Stack, ...]) -> str:
     rules = [(stack.title, stack.files, stack.rules) for stack in stacks]
-    return digest(LEGEND, universal_rules(), rules, [(step, answer_schema(step, lenses)) for step in steps])
+    tools = TOOLS if any(step.tools for step in steps) else None
+    return digest(LEGEND, universal_rules(), rules, tools, [(step, answer_schema(step, lenses)) for step in steps])

@@ -21,12 +21,12 @@ from revsweep.review.schemas import MAX_GROUPS, answer_schema
 from revsweep.review.stacks import Stack, available_stacks, stacks_for, universal_rules
 from revsweep.review.templating import built_in_templates, render
 from revsweep.review.tokens import estimate_tokens
+from revsweep.review.toolbox import TOOLS
 
 _TITLE_TOKENS = 40
 _DESCRIPTION_TOKENS = 300
 _DESCRIPTION_SHARE = 0.03  # of a pack, where that is less
 _REMARK_TOKENS = 50  # for a pack's focus, and again for the evidence of its risk
-_TOOL_TOKENS = 900
 # Without these a model would answer on nothing, and the change would pass as clean.
 _MUST_SHOW = {StepKind.ANALYSIS: "code", StepKind.VERIFICATION: "candidates"}
 _SAMPLES = {"code": "sample_code", "candidates": "sample_title"}
@@ -77,7 +77,7 @@ def overhead(brief: Brief) -> Callable[[Sequence[str]], int]:
     def tokens_of(step: Step, layers: dict[str, object]) -> int:
         prompt = _prompt(step, brief, _variables(step, _NO_PACK, brief, Material()) | placeholders | layers)
         texts = (prompt.system, prompt.user, orjson.dumps(prompt.answer_schema).decode())
-        return sum(map(estimate_tokens, texts)) + (_TOOL_TOKENS if step.tools else 0)
+        return sum(map(estimate_tokens, texts)) + (_tool_tokens() if step.tools else 0)
 
     @cache
     def fixed(stacks: tuple[Stack, ...], any_learned: bool) -> int:
@@ -188,6 +188,11 @@ def _described(lenses: Sequence[str], brief: Brief) -> dict[str, str]:
 
 def _description_tokens(brief: Brief) -> int:
     return min(_DESCRIPTION_TOKENS, int(brief.settings.review.pack_tokens * _DESCRIPTION_SHARE))
+
+
+@cache
+def _tool_tokens() -> int:
+    return sum(estimate_tokens(tool.model_dump_json()) for tool in TOOLS.values())
 
 
 def _rehearsals(settings: Settings) -> list[tuple[Step, Pack, Brief, Material]]:

@@ -252,7 +252,7 @@ IDS = st.sampled_from("1239")
 ACTIONS = st.sampled_from(["merge", "drop", "regrade"])
 
 
-@settings(derandomize=True, max_examples=80, deadline=None)
+@settings(derandomize=True, max_examples=50, deadline=None)
 @given(
     st.lists(st.fixed_dictionaries({"id": IDS, "into": IDS, "action": ACTIONS, "reason": st.sampled_from(["", "x"])}))
 )

@@ -19,6 +19,7 @@ from revsweep.review.prompts import check_settings, compose, final_answer_due, o
 from revsweep.review.stacks import known_stacks
 from revsweep.review.templating import built_in_templates
 from revsweep.review.tokens import estimate_tokens
+from revsweep.review.toolbox import TOOLS
 from tests.support.changes import MemoryTree
 
 TOKEN = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"
@@ -156,6 +157,7 @@ def test_overhead_covers_every_reading_pass_and_only_grows(profile):
     for step in (step for step in possible_steps(brief) if step.kind is StepKind.ANALYSIS):
         said = opening(step, pack, wordy, Material())
         sent = said.system + said.user + json.dumps(said.answer_schema, separators=(",", ":"))
+        sent += "".join(tool.model_dump_json() for tool in TOOLS.values() if step.tools)
         assert estimate_tokens(sent) <= measure(pack.paths) + estimate_tokens(render_pack(pack))
     paths = ["a.py", "b.go", "c.rs", "d.txt"]
     for some in (some for size in range(4) for some in combinations(paths, size)):
