@@ -16,6 +16,9 @@ _MAX_QUOTE_LINES = 200
 _MAX_REPEATS = 2000
 _MAX_SKIPPED_ROWS = 60  # between two parts of a quote
 _MAX_RANGE = 100
+# Among repeats, a match on unchanged rows or on part of a row counts as this many lines further away.
+_UNCHANGED_COST = 5
+_PARTIAL_COST = 3
 _DISTINCTIVE = 12  # characters that make a part of a quote evidence by itself
 
 _FENCE = re.compile(r"\s*(?:```|~~~)[\w+-]*\s*")
@@ -31,6 +34,8 @@ def locate(pack: Pack, path: str, line: int | None, end_line: int | None, eviden
     named = _paths_meant(pack, path)
     fallback = named[0] if len(named) == 1 else path
     readings = _readings(evidence)
+    if not named and _quotes_context(pack, path, readings):
+        return path, None
     span = _by_quote(pack, named, line, readings) if readings else _by_number(pack, named, line, end_line)
     return (pack.excerpts[span.excerpt].path, span) if span else (fallback, None)
 
@@ -79,7 +84,8 @@ class _View:
             away = min(abs(row.line - line) for row in rows) if line else 0
             changed = any(row.changed for row in rows)
             removed = rows[0].mark == "-"
-            rank = (away > 0, not changed, not whole, away, removed, last - first)
+            doubt = away + _UNCHANGED_COST * (not changed) + _PARTIAL_COST * (not whole)
+            rank = (away > 0, doubt, removed, last - first)
             yield rank, Span(excerpt=self.excerpt, first=self._indexes[first], last=self._indexes[last])
 
     def _occurrences(self, part: str) -> Iterator[int]:
@@ -118,6 +124,11 @@ def _by_quote(pack: Pack, named: Sequence[str], line: int | None, readings: Sequ
         if best := min(found, key=lambda match: match[0], default=None):
             return best[1]
     return None
+
+
+def _quotes_context(pack: Pack, path: str, readings: Sequence[Sequence[str]]) -> bool:
+    text = "".join(_squeeze(line) for context in pack.context if context.path == path for line in context.lines)
+    return any(all(part in text for part in parts) for parts in readings)
 
 
 def _by_number(pack: Pack, named: Sequence[str], line: int | None, end_line: int | None) -> Span | None:
@@ -159,7 +170,7 @@ def _readings(evidence: str) -> list[list[str]]:
     unquoted = "\n".join(unlabelled).strip("\"'“”").replace("\\n", "\n").split("\n")
     readings = [["".join(map(_squeeze, version))] for version in (lines, code, unlabelled, unquoted)]
     for version in (code, unlabelled):
-        readings.append([_squeeze(part) for line in version for part in _ELLIPSIS.split(line)])
+        readings.append([_squeeze(part) for line in version for part in _ELLIPSIS.split(line)][:_MAX_QUOTE_LINES])
     distinct = dict.fromkeys(tuple(filter(None, parts)) for parts in readings)
     return [list(parts) for parts in distinct if parts] if any(code) else []
 

@@ -12,7 +12,8 @@ def gather(items: Iterable[tuple[Distance, _T]], join: Callable[[_T, _T], _T | N
     """Join neighbours, the closest first, wherever `join` allows. Each item comes with its distance from the last.
 
     Filling from left to right would let one new item shift every later cut. Here a cut depends only on closer
-    pairs beside it. Groups come out in order, as soon as they are final.
+    pairs beside it, so a new item changes its own group, at times a neighbour, and rarely the next one. No two
+    groups side by side could be joined. They come out in order, as soon as they are final.
     """
     pending: list[tuple[Distance, _T]] = []  # after the first, by falling distance
 

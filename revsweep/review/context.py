@@ -33,8 +33,7 @@ _TESTS_PER_FILE = 2
 _LINE_WIDTH = 240
 _ENCLOSES = "encloses the change"
 
-_CALL = re.compile(r"\b([A-Za-z_]\w{2,})[!?]?\(")
-_OWN_CALL = re.compile(r"(?:\b(?:self|this|cls)\.|(?<![\w.]))([A-Za-z_]\w{2,})[!?]?\(")
+_CALL = re.compile(r"\b(?:(def |class |function |func |fn )|((?:self|this|cls)\.))?(?!__)([A-Za-z_]\w{2,}+)\(")
 _COMPOUND_NAME = re.compile(r"[a-z][_A-Z]")
 
 
@@ -123,7 +122,9 @@ class Explainer:
 
     def _callees(self, file: _File, files: Mapping[str, _File], reads: int) -> Iterator[_Offer]:
         code = "\n".join(row.text for row in file.changed if row.mark == "+")
-        wanted, own = set(_CALL.findall(code)), set(_OWN_CALL.findall(code))
+        calls = _CALL.findall(code)
+        wanted = {name for _, _, name in calls} - {name for declared, _, name in calls if declared}
+        own = {name for _, receiver, name in calls if receiver}
         if not wanted:
             return
         suppliers = self._relatives.suppliers(file.path, file.lines, set(WORD.findall(code)))

@@ -57,6 +57,8 @@ def is_sensitive(path: str) -> bool:
     name = path.rpartition("/")[2]
     if path.endswith(_SENSITIVE_ENDINGS):
         return True
+    if name.endswith((".yml", ".yaml")) and path.rpartition("/")[0].endswith(("/workflows", "/templates")):
+        return False  # a CI job or a Helm template about secrets
     return bool(_SENSITIVE_NAME.fullmatch(name)) and not _TEMPLATE_OR_CODE.search(name)
 
 
@@ -101,6 +103,8 @@ class Policy:
         """What can be told before the content is read."""
         if _SUBMODULE_MODE in (file.old_mode, file.new_mode) and not _is_file(file.new_mode):
             return "submodule"
+        if not file.size:
+            return None
         after = self.of_path(file.path)
         before = self.of_path(file.old_path) if file.status == "renamed" else after
         if "sensitive" in (before, after):

@@ -14,6 +14,7 @@ from revsweep.review.exclusions import Policy, only_moved
 from revsweep.review.listing import render_excerpts
 from revsweep.review.risk import classed
 from revsweep.review.splitting import split_file
+from revsweep.review.syntax import MAX_PARSED_CHARS
 from revsweep.review.tokens import TOKEN, weigh
 from revsweep.secrets import redact_lines
 
@@ -30,7 +31,7 @@ class _Load:
 
     excerpts: tuple[Excerpt, ...]
     weight: int
-    sources: dict[str, Sequence[str]]  # each file at the head, redacted
+    sources: dict[str, Sequence[str]]  # each file at the head, redacted, if it is small enough to find context in
 
 
 def plan_change(
@@ -98,11 +99,12 @@ class _Planner:
         width = min(_ROW_WIDTH, (room - _MIN_ROOM // 2) // _HEAVIEST_CHARACTER)
         excerpts = tuple(excerpts_of(blank, old, new, diff.edits, self._settings.context_lines, width)) or (blank,)
         weight = weigh(render_excerpts(excerpts))
+        sources: dict[str, Sequence[str]] = {file.path: new if file.size <= MAX_PARSED_CHARS else ()}
         if weight <= header + room:
-            yield _Load(excerpts, weight, {file.path: new})
+            yield _Load(excerpts, weight, sources)
         else:
             for part in split_file(excerpts, room):
-                yield _Load(part, weigh(render_excerpts(part)), {file.path: new})
+                yield _Load(part, weigh(render_excerpts(part)), sources)
 
     def _notes(self, diff: FileDiff) -> Iterator[str]:
         """What changed that rows cannot show."""

@@ -1,5 +1,6 @@
 """From a verified candidate to a finding: its lines, its identity, and whether its suggestion can be offered."""
 
+import re
 from collections.abc import Sequence
 
 from revsweep.contracts.base import digest
@@ -11,10 +12,11 @@ from revsweep.contracts.steps import Candidate, Claim
 from revsweep.review.anchoring import anchored_rows, lines_of, quote
 from revsweep.review.excerpts import Row, hunks
 from revsweep.review.syntax import still_parses
-from revsweep.secrets import redact_lines
+from revsweep.secrets import REDACTED, redact_lines
 
 _HOST_ADJACENT_LINES = 3
 _MAX_EVIDENCE_CHARS = 1500
+_FENCE = re.compile(r"```\w*")
 
 
 def place(pack: Pack, candidate: Candidate, diff: FileDiff | None) -> Finding:
@@ -84,10 +86,21 @@ def _suggestion(
     start, stop = lines.start - 1, lines.stop - 1
     original = list(source[start:stop])
     replacement = suggestion.replace("\r\n", "\n").removesuffix("\n").split("\n") if suggestion else []
-    if replacement == original or list(redacted[start:stop]) != original or redact_lines(replacement) != replacement:
+    if len(replacement) > 1 and _FENCE.fullmatch(replacement[0]) and replacement[-1] == "```" not in original:
+        replacement = replacement[1:-1]
+    if replacement == original or _repeats_neighbour(source, start, stop, replacement):
+        return None
+    if REDACTED in suggestion or list(redacted[start:stop]) != original or redact_lines(replacement) != replacement:
         return None
     patched = [*source[:start], *replacement, *source[stop:]]
     return "\n".join(replacement) if still_parses(path, source, patched) else None
+
+
+def _repeats_neighbour(source: Sequence[str], start: int, stop: int, replacement: Sequence[str]) -> bool:
+    """Whether the model rewrote more lines than it quoted, so that the patch would double one."""
+    before, after = source[max(start - 1, 0) : start], source[stop : stop + 1]
+    edges = (*zip(before, replacement[:1], strict=False), *zip(after, replacement[-1:], strict=False))
+    return any(line == new and line.strip() and line not in source[start:stop] for line, new in edges)
 
 
 def _bounded(text: str) -> str:

@@ -14,19 +14,20 @@ WORD = re.compile(r"[A-Za-z_]\w*")
 _NAMESAKES = 50  # looked at on each side of a file, where thousands share a name
 _SIBLINGS = 8
 _FOLDER_MODULES = ("__init__", "index", "mod")
-_SOURCE_ROOTS = ("src", "lib", "java", "kotlin")
+_SOURCE_ROOTS = ("src", "lib", "java")
 _SHARE_A_FOLDER = ("go", "c", "cpp", "swift")  # a folder's files see each other without imports
-_NAME_THEIR_FILES = ("java", "kotlin", "csharp", "ruby", "php", "swift")  # after the class inside
-_SCRIPT_IMPORT = r"""\b(?:import|const|let|var)\s(?P<names>[\w\s{},*$:]{1,1000})(?:\bfrom|=\s?require\()\s?["'](?P<module>[^"'\n]+)"""
-_JAVA_IMPORT = r"^import (?:static )?(?P<module>[a-z_\d.]+\.[A-Z]\w*)(?P<names>.*)"
+_NAME_THEIR_FILES = ("java", "csharp", "ruby", "php", "swift")  # after the class inside
+_SCRIPT_IMPORT = (
+    r"""\b(?:import|const|let|var)\s(?P<names>[\w\s{},*$:]{1,1000})"""
+    r"""(?:\bfrom|=\s?require\()\s?["'](?P<module>[^"'\n]+)"""
+)
 _IMPORTS = {
     "python": r"^[ \t]*(?:from|import) (?P<module>[\w.]+)(?P<names> import \([^)]{0,2000}|.*)",
     "javascript": _SCRIPT_IMPORT,
     "typescript": _SCRIPT_IMPORT,
     "go": r'^(?:import |\t)(?P<names>\w+ )?"(?P<module>[\w./-]+)"$',
     "rust": r"^[ \t]*(?:pub )?(?:use (?:crate::|super::|self::)?|mod )(?P<module>\w+(?:::\w+)*)(?P<names>[^;]{0,1000})",
-    "java": _JAVA_IMPORT,
-    "kotlin": _JAVA_IMPORT,
+    "java": r"^import (?:static )?(?P<module>[a-z_\d.]+\.[A-Z]\w*)(?P<names>.*)",
     "ruby": r"""^require(?:_relative)? ["'](?P<module>[^"'\n]+)(?P<names>)""",
 }
 

@@ -80,6 +80,7 @@ _SOURCE_SIGNS = tuple(
     )
     for sign in signs.split()
 )
+_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _COMMENT_STARTS = ("#", "//", "/*", "* ", "-- ", '"""', "<!--")
 
 
@@ -104,8 +105,9 @@ def _signs(excerpt: Excerpt) -> Iterator[tuple[Risk, str]]:
     source = "\n".join(text for text in changed if text and not text.startswith(comments)).lower()
     if excerpt.rows and not source:
         return
+    paths = [f"/{_WORD_BREAK.sub('_', path).lower()}" for path in (excerpt.path, excerpt.old_path) if path]
     for risk, topic, pattern in _PATH_SIGNS:
-        if any(pattern.search(f"/{path.lower()}") for path in (excerpt.path, excerpt.old_path) if path):
+        if any(map(pattern.search, paths)):
             yield risk, f"{topic}: the path {excerpt.path}"
     for risk, topic, pattern in _SOURCE_SIGNS:
         if pattern.search(source):

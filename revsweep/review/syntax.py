@@ -53,7 +53,6 @@ _DEFINITION_KINDS = {
     "c": "function_definition",
     "cpp": "function_definition class_specifier",
     "csharp": "method_declaration constructor_declaration class_declaration interface_declaration",
-    "kotlin": "function_declaration class_declaration",
     "swift": "function_declaration class_declaration",
     "php": "function_definition method_declaration class_declaration",
 }
@@ -62,8 +61,8 @@ _TEST_PATH = re.compile(
     r"|(?:_test|_spec|\.test|\.spec|[a-z]Tests?)\.\w+$"
 )
 _FUNCTION_VALUES = ("arrow_function", "function_expression", "class")
-# A parser's recovery from errors is slow on large input, and its output deep.
-_MAX_PARSED_CHARS = 400_000
+# Larger files are data more often than code, and slow to parse.
+MAX_PARSED_CHARS = 400_000
 
 
 class Definition(NamedTuple):
@@ -93,7 +92,7 @@ def definitions(path: str, lines: Sequence[str]) -> list[Definition]:
     """In the order of the file, so that each comes before those inside it."""
     kinds = _DEFINITION_KINDS.get(language_of(path) or "")
     text = "\n".join(lines)
-    if not kinds or len(text) > _MAX_PARSED_CHARS:
+    if not kinds or len(text) > MAX_PARSED_CHARS:
         return []
     nodes = _parse(path, text).find_all(any=[{"kind": kind} for kind in kinds.split()])
     return [definition for definition in map(_definition, nodes) if definition]
@@ -107,7 +106,7 @@ def still_parses(path: str, before: Sequence[str], after: Sequence[str]) -> bool
     old, new = ("\n".join(lines).removeprefix("\ufeff") + "\n" for lines in (before, after))
     if _loads(language, new):
         return True
-    if language == "toml" or _loads(language, old) or len(new) > _MAX_PARSED_CHARS:
+    if language == "toml" or _loads(language, old) or len(new) > MAX_PARSED_CHARS:
         return False
     # No exact parser, or a dialect that it does not know: newer Python, JSON with comments.
     return _is_sound(_parse(path, new))
@@ -137,12 +136,8 @@ def _loads(language: str | None, text: str) -> bool:
 
 def _is_sound(root: "SgNode") -> bool:
     """The parser recovers from an error by marking it, or by making up an empty token."""
-    return (
-        not root.find(
-            any=[{"kind": "ERROR"}, {"regex": "^$"}], inside={"regex": "", "kind": root.kind(), "stopBy": "end"}
-        )
-        and root.kind() != "ERROR"
-    )
+    flaws = root.find_all(any=[{"kind": "ERROR"}, {"regex": "^$"}])
+    return all(node.kind() == root.kind() != "ERROR" for node in flaws)
 
 
 def _parse(path: str, text: str) -> "SgNode":
@@ -159,7 +154,8 @@ def _definition(node: "SgNode") -> Definition | None:
     name = node.field("name") or ((declarator := node.field("declarator")) and declarator.field("declarator"))
     body, parent = (value or node).field("body"), node.parent()
     first, last = node.range().start.line, node.range().end.line
-    signature_end = previous.range().end.line if body and (previous := body.prev()) else first
+    heading = [part.range().end.line for part in body.prev_all() if part.kind() != "comment"] if body else []
+    signature_end = max(heading, default=first)
     if body and (opener := body.child(0)) and opener.kind() == "{":
         signature_end = opener.range().start.line
     if parent and parent.kind() == "decorated_definition":

@@ -16,15 +16,15 @@ _MEMBERS = {
 }
 _CLASSES = b"".join(next((name for name in _MEMBERS if byte in _MEMBERS[name]), b"\n") for byte in range(256))
 _WEIGHTS = (
-    (b"a", 22),
-    (b"A", 45),
+    (b"a", 23),
+    (b"A", 52),
     (b"0", 70),
     (b" ", 12),
     (b".", 60),
     (b"u", 45),
     (b"\n", 100),
     # Hashes and base64 break into short tokens wherever the kind of character changes.
-    (b"aA", 70),
+    (b"aA", 85),
     (b"a0", 70),
     (b"0a", 70),
     (b"A0", 70),

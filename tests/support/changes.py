@@ -70,9 +70,9 @@ def plan(comparison, overhead=1000, **settings):
     return packs, {item.path: item.reason for item in planned if isinstance(item, FileNote)}
 
 
-def pack_of(old, new, **settings):
+def pack_of(old, new, renames=None, **settings):
     """The one pack of a small change."""
-    (pack,), _ = plan(MemoryComparison(old, new), **settings)
+    (pack,), _ = plan(MemoryComparison(old, new, renames), **settings)
     return pack
 
 
