@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
-import orjson
 from pydantic_core import to_json
 
 from revsweep.contracts.base import Contract
@@ -112,9 +111,7 @@ class Api:
             link, _, body = stored.decode().partition("\n")
             kept = replace(reply, headers={"link": reply.headers.get("link", link)}, body=body)
             return _Page(kept.read(shape), True, kept.has_next_page, more_is_current="link" in reply.headers)
-        if under:
-            reply = replace(reply, body=orjson.dumps(reply.read(dict[str, Any]).get(under)).decode())
-        value = reply.read(shape)
+        value = reply.part(under).read(shape)
         if "etag" in reply.headers:
             self.cache.put(key, reply.headers["etag"], f"{reply.headers.get('link', '')}\n".encode() + to_json(value))
         return _Page(value, False, reply.has_next_page, more_is_current=True)

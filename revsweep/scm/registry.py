@@ -49,7 +49,7 @@ def _require_configured(host: HostRef, access: HostAccess, variable: str) -> Non
     if configured_hosts(access).get(host.kind) != host:
         raise Fault(
             Reason.MISCONFIGURED,
-            f"This worker is not configured for {host.url}, so it sends no token there. Set {variable} to that address.",
+            f"This worker is not configured for {host.url}, so it sends no token there. Set {variable} to it.",
         )
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import Any, TypeVar
@@ -40,6 +40,17 @@ class Reply:
                 f"{self.request} gave a broken or unexpected reply. If that lasts, check the host's API URL.",
             ) from None
         return value
+
+    def items(self, shape: type[T], under: str | None = None) -> list[T]:
+        """The body as a list, or the list `under` one of its keys. Gitea writes an empty one as null."""
+        return self.part(under).read(list[shape] | None) or []  # type: ignore[valid-type, arg-type]
+
+    def part(self, key: str | None) -> "Reply":
+        """The same reply, with its body narrowed to one key's value."""
+        if key is None:
+            return self
+        whole = self.read(dict[str, Any])
+        return replace(self, body=orjson.dumps(whole[key]).decode() if key in whole else "")
 
     def checked(self, *, needs: str, credential: str) -> "Reply":
         """Itself if it is a success. `needs` is the permission that the request takes."""

@@ -12,8 +12,9 @@ from revsweep.scm.addresses import configured_hosts, origin, web_root
 
 _MAX_LENGTH = 4096
 _OWNER = r"\w[\w.-]{0,99}"
-_REPOSITORY = r"(?!\.{1,2}(?:[/#]|$))[\w.-]{1,104}"  # 100 characters, and .git
-_SHORT = re.compile(rf"({_OWNER})/({_REPOSITORY}|\*)/?(?:#(.*))?", re.ASCII)
+_SUFFIX = r"(?:\.git)*/?"
+_REPOSITORY = rf"(?!\.{{1,2}}{_SUFFIX}(?:#|$))[\w.-]{{1,100}}?"
+_SHORT = re.compile(rf"({_OWNER})/({_REPOSITORY}|\*){_SUFFIX}(?:#(.*))?", re.ASCII | re.IGNORECASE)
 _CHOSEN = re.compile(r"(github|gitea):(?!\d+/[^/]+/)(.*)", re.IGNORECASE)  # gitea:3000/acme/shop names a port
 _SCP = re.compile(r"[\w.-]+@([\w.-]+):/?(.*)")
 _BARE_URL = re.compile(r"(?:[^/]*@)?(?:localhost|[\w-]+[.:][^/]+|\[[^/]+)/[^/]+/[^/]", re.IGNORECASE)
@@ -24,7 +25,7 @@ def parse_target(text: str, access: HostAccess) -> Target:
     text = text.lstrip("\ufeff").strip()
     if not text or len(text) > _MAX_LENGTH:
         raise _invalid(f"A target has 1 to {_MAX_LENGTH} characters. {_SPELLINGS}")
-    if "://" in text:
+    if "://" in text and not text.startswith("/"):
         return _from_url(text, access)
     if chosen := _CHOSEN.fullmatch(text):
         return _from_name(chosen[2], _host_of_kind(chosen[1].lower(), access))
@@ -40,7 +41,7 @@ def parse_target(text: str, access: HostAccess) -> Target:
     if local:
         return local
     if text.startswith((".", "/", "~")):
-        raise _invalid(f"{text!r} is not a folder of a Git repository. Check the path.")
+        raise _invalid(f"{_shown(text)} is not a folder of a Git repository. Check the path.")
     if _BARE_URL.match(text) or _names_a_host(text, access):
         return _from_url(f"//{text}", access)
     return _from_name(text, host)
@@ -74,13 +75,11 @@ def _names_a_host(text: str, access: HostAccess) -> bool:
 def _from_name(text: str, host: HostRef) -> Target:
     match = _SHORT.fullmatch(text)
     if not match:
-        shown = "The target" if "@" in text or "?" in text else repr(text[:200])  # either may carry a credential
-        raise _invalid(f"{shown} names no repository. {_SPELLINGS}")
+        raise _invalid(f"{_shown(text)} names no repository. {_SPELLINGS}")
     owner, repository, number = match.groups()
     if repository == "*" and number is not None:
         raise _invalid(f"A pull request belongs to one repository. Write {owner}/REPOSITORY#NUMBER.")
-    name = f"{owner}/{re.sub(r'(?i)(?<=.)[.]git$', '', repository)}"
-    return Target(host=host, name=name, number=None if number is None else _number(number))
+    return Target(host=host, name=f"{owner}/{repository}", number=None if number is None else _number(number))
 
 
 def _number(text: str) -> int:
@@ -95,10 +94,11 @@ def _from_url(url: str, access: HostAccess) -> Target:
         port = parts.port
     except ValueError:
         raise _invalid(f"The target is not a valid URL. {_SPELLINGS}") from None
-    if parts.password is not None or (parts.username is not None and parts.scheme != "ssh"):
-        raise _invalid("The target URL holds credentials. Remove them, and set GITHUB_TOKEN or GITEA_TOKEN instead.")
     if parts.scheme == "file":
-        return parse_target(unquote(parts.path) or "/", access)
+        return parse_target(f"/{unquote(parts.path).lstrip('/')}", access)
+    # A slash in a credential pushes its @ into the path.
+    if parts.password is not None or "@" in parts.path or (parts.username is not None and parts.scheme != "ssh"):
+        raise _invalid("The target URL holds credentials. Remove them, and set GITHUB_TOKEN or GITEA_TOKEN instead.")
     if parts.scheme not in ("", "http", "https", "ssh", "git") or not parts.hostname:
         raise _invalid(f"The target is not a web or Git URL. {_SPELLINGS}")
     over_web = parts.scheme not in ("ssh", "git")  # those have their own port, and no sub-path
@@ -155,6 +155,10 @@ def _from_path(text: str) -> Target | None:
 def _is_repository(path: Path) -> bool:
     signs = ([".git"], ["HEAD", "objects", "refs"])  # a working tree, a bare repository
     return any(all(os.access(path / name, os.F_OK) for name in names) for names in signs)
+
+
+def _shown(text: str) -> str:
+    return "The target" if "@" in text or "?" in text else repr(text[:200])  # either may carry a credential
 
 
 def _invalid(message: str) -> Fault:

@@ -89,8 +89,9 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         request.status, content = response.status, response.content
-        self.send_response(response.status)
+        self.send_response_only(response.status)
         defaults = {"content-type": "application/json; charset=utf-8", "content-length": len(content)}
+        defaults["date"] = self.date_time_string()
         for name, value in (defaults | {name.lower(): value for name, value in response.headers.items()}).items():
             self.send_header(name, str(value))
         self.end_headers()

@@ -27,7 +27,7 @@ class GitError(Exception):
 
 
 class BareRepo:
-    """`files` maps paths to text or bytes, or to None for a deletion. A ref is a branch's name, or starts with refs/."""
+    """`files` maps paths to text or bytes, or to None for a deletion. A ref is a branch, or starts with refs/."""
 
     def __init__(self, path, files=None, default_branch="main"):
         self.path = Path(path)
