@@ -9,13 +9,6 @@ from revsweep.contracts.review import Gate, Review
 from revsweep.contracts.scm import Forge
 from revsweep.contracts.settings import Settings
 from revsweep.review import merging
-from revsweep.review.merging import Blocked, blocked
-
-_REFUSALS = {
-    Reason.HEAD_MOVED: Blocked.HEAD_MOVED,
-    Reason.HOST_REJECTED: Blocked.HOST_REFUSED,
-    Reason.FORBIDDEN: Blocked.HOST_REFUSED,
-}
 
 
 def try_merge(forge: Forge, review: Review, gates: Sequence[Gate], settings: Settings, effects: Effects) -> MergeResult:
@@ -46,10 +39,10 @@ def try_merge(forge: Forge, review: Review, gates: Sequence[Gate], settings: Set
     except Fault as fault:
         if fault.reason is Reason.HOST_RATE_LIMITED:
             raise
-        result = settled()
-        if result is None and fault.reason not in _REFUSALS:
+        result = settled() or merging.judge_failure(fault.failure)
+        if result is None:
             raise
         if result is not merged:
-            return result or blocked(_REFUSALS[fault.reason], fault.failure.message)
+            return result
     effects.confirm(effect)
     return merged

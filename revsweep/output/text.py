@@ -61,7 +61,7 @@ def _print(lines: Iterable[_Line], console: Console) -> None:
         return
     for depth, text in lines:
         for row in text.split(allow_blank=True):
-            console.print(Padding(row, (0, 0, 0, 2 * depth), expand=False))
+            console.print(Padding(row, (0, 0, 0, 2 * depth), expand=False) if row else "")
 
 
 def _line(depth: int, *parts: str | tuple[str, str]) -> _Line:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 
 # Controls, line separators, bidi overrides and lone surrogates.
-HIDDEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+HIDDEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 _LONGEST_RUN = 12  # parsers give up on very long delimiters
 _SPAN = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)")
@@ -26,7 +26,7 @@ _LIVE = re.compile(
 )
 _OPERATORS = frozenset({"<", "<=", "<<", "<-", "*", "**"})  # harmless between spaces
 _BULLET = re.compile(r"(?:[-*+]|\d{1,3}\.) +(?=\S)")
-_BLOCK_START = re.compile(r"^(\d{1,9}(?=[.)](?: |$))|(?=[-+*#>=|:]))")
+_BLOCK_START = re.compile(r"^(\d{1,9}(?=[.)](?: |$))|(?=[-+*#>=|:\[]))")
 _FENCE = re.compile(r" *(`{3,}(?=[^`]*$)|~{3,})")
 
 

@@ -1,11 +1,13 @@
 """Whether a pull request may be merged. Each judge returns the refusal, or None."""
 
+import re
 from collections.abc import Sequence
 from enum import StrEnum
 from typing import get_args
 
 from pathspec import GitIgnoreSpec
 
+from revsweep.contracts.failures import Failure, Reason
 from revsweep.contracts.report import MergeResult
 from revsweep.contracts.review import Gate, Review
 from revsweep.contracts.scm import STATUS_CONTEXT, Check, HostReview, PullRequest, ReviewState
@@ -13,7 +15,7 @@ from revsweep.contracts.settings import CheckSettings, ChecksMode, Settings
 from revsweep.review import wording
 
 
-class Blocked(StrEnum):
+class _Blocked(StrEnum):
     INCOMPLETE = "incomplete"
     FINDINGS = "blocking_findings"
     EXCLUDED_FILES = "excluded_files"
@@ -32,13 +34,15 @@ class Blocked(StrEnum):
     HOST_REFUSED = "host_refused"
 
 
-WAITABLE: frozenset[str] = frozenset({Blocked.CHECKS_PENDING, Blocked.CHECKS_MISSING, Blocked.MERGEABILITY_UNKNOWN})
+WAITABLE: frozenset[str] = frozenset({_Blocked.CHECKS_PENDING, _Blocked.CHECKS_MISSING, _Blocked.MERGEABILITY_UNKNOWN})
 
 _GATES: tuple[str, ...] = get_args(Gate.model_fields["name"].annotation)
 _VERDICTS = frozenset({ReviewState.APPROVED, ReviewState.CHANGES_REQUESTED, ReviewState.DISMISSED})
+# What GitHub and Gitea answer while they catch up with another merge into the same branch.
+_CATCHING_UP = re.compile("base branch was modified|please try again later", re.IGNORECASE)
 
 
-def blocked(reason: Blocked, detail: str) -> MergeResult:
+def _blocked(reason: _Blocked, detail: str) -> MergeResult:
     return MergeResult(outcome="blocked", reason=reason.value, detail=detail)
 
 
@@ -46,28 +50,28 @@ def judge_review(review: Review, gates: Sequence[Gate], settings: Settings) -> M
     """What blocks a merge whatever the host says."""
     if review.unreviewed:
         paths = dict.fromkeys(note.path for note in review.unreviewed)
-        return blocked(Blocked.INCOMPLETE, f"The review is incomplete. Not reviewed: {wording.some(paths)}.")
+        return _blocked(_Blocked.INCOMPLETE, f"The review is incomplete. Not reviewed: {wording.some(paths)}.")
     if serious := [finding for finding in review.findings if finding.severity.at_least(settings.merge.block)]:
-        return blocked(Blocked.FINDINGS, f"At or above {settings.merge.block}, {wording.headline(serious)}.")
+        return _blocked(_Blocked.FINDINGS, f"At or above {settings.merge.block}, {wording.headline(serious)}.")
     allowed = GitIgnoreSpec.from_lines(settings.merge.allow_excluded)
     if unread := [note.path for note in review.excluded if not allowed.match_file(note.path)]:
         detail = f"Excluded from the review and not covered by [merge] allow_excluded: {wording.some(unread)}."
-        return blocked(Blocked.EXCLUDED_FILES, detail)
+        return _blocked(_Blocked.EXCLUDED_FILES, detail)
     if refusal := _judge_gates(gates, needs_evaluation="merge" in settings.quality.require_eval):
         return refusal
     if settings.checks.mode is ChecksMode.DISABLED:
-        return blocked(Blocked.CHECKS_DISABLED, '[checks] mode is "disabled", which never merges.')
+        return _blocked(_Blocked.CHECKS_DISABLED, '[checks] mode is "disabled", which never merges.')
     return None
 
 
 def judge_pull(pull: PullRequest, head_sha: str) -> MergeResult | None:
     if pull.state != "open":
         how = "merged at a commit that was not reviewed" if pull.state == "merged" else "closed"
-        return blocked(Blocked.CLOSED, f"The pull request was {how}.")
+        return _blocked(_Blocked.CLOSED, f"The pull request was {how}.")
     if pull.draft:
-        return blocked(Blocked.DRAFT, "The pull request is a draft.")
+        return _blocked(_Blocked.DRAFT, "The pull request is a draft.")
     if pull.head_sha != head_sha:
-        return blocked(Blocked.HEAD_MOVED, f"The head is now {pull.head_sha[:10]}, which has not been reviewed.")
+        return _blocked(_Blocked.HEAD_MOVED, f"The head is now {pull.head_sha[:10]}, which has not been reviewed.")
     return None
 
 
@@ -78,7 +82,7 @@ def judge_people(reviews: Sequence[HostReview]) -> MergeResult | None:
     if not asking:
         return None
     names = wording.some(review.author or "a deleted account" for review in asking)
-    return blocked(Blocked.CHANGES_REQUESTED, f"Changes are requested by {names}.")
+    return _blocked(_Blocked.CHANGES_REQUESTED, f"Changes are requested by {names}.")
 
 
 def judge_checks(checks: Sequence[Check], settings: CheckSettings) -> MergeResult | None:
@@ -90,21 +94,33 @@ def judge_checks(checks: Sequence[Check], settings: CheckSettings) -> MergeResul
         reported = {check.name.casefold() for check in checks}
         missing = [name for folded, name in wanted.items() if folded not in reported]
     if failed := [check.name for check in checks if check.state == "failed"]:
-        return blocked(Blocked.CHECKS_FAILED, f"Failed checks: {wording.some(failed)}.")
+        return _blocked(_Blocked.CHECKS_FAILED, f"Failed checks: {wording.some(failed)}.")
     if pending := [check.name for check in checks if check.state == "pending"]:
-        return blocked(Blocked.CHECKS_PENDING, f"Checks still running: {wording.some(pending)}.")
+        return _blocked(_Blocked.CHECKS_PENDING, f"Checks still running: {wording.some(pending)}.")
     if missing:
-        return blocked(Blocked.CHECKS_MISSING, f"Checks not reported yet: {wording.some(missing)}.")
+        return _blocked(_Blocked.CHECKS_MISSING, f"Checks not reported yet: {wording.some(missing)}.")
     if not checks and settings.mode is not ChecksMode.REPORTED:
-        return blocked(Blocked.CHECKS_MISSING, f'No check has reported, and [checks] mode "{settings.mode}" needs one.')
+        return _blocked(
+            _Blocked.CHECKS_MISSING, f'No check has reported, and [checks] mode "{settings.mode}" needs one.'
+        )
     return None
 
 
 def judge_mergeability(pull: PullRequest) -> MergeResult | None:
     if pull.mergeable is None:
-        return blocked(Blocked.MERGEABILITY_UNKNOWN, "The host is still checking for conflicts, or has found one.")
+        return _blocked(_Blocked.MERGEABILITY_UNKNOWN, "The host is still checking for conflicts.")
     if not pull.mergeable:
-        return blocked(Blocked.NOT_MERGEABLE, f"The pull request conflicts with {pull.base_branch}.")
+        return _blocked(_Blocked.NOT_MERGEABLE, f"The pull request conflicts with {pull.base_branch}.")
+    return None
+
+
+def judge_failure(failure: Failure) -> MergeResult | None:
+    """The refusal in a failed merge request. None: the host did not refuse, so the merge may yet land."""
+    if failure.reason is Reason.HEAD_MOVED:
+        return _blocked(_Blocked.HEAD_MOVED, failure.message)
+    if failure.reason in {Reason.HOST_REJECTED, Reason.FORBIDDEN}:
+        passing = _CATCHING_UP.search(failure.message)
+        return _blocked(_Blocked.MERGEABILITY_UNKNOWN if passing else _Blocked.HOST_REFUSED, failure.message)
     return None
 
 
@@ -115,5 +131,5 @@ def _judge_gates(gates: Sequence[Gate], *, needs_evaluation: bool) -> MergeResul
         if (gate and gate.state == "passed") or (name == "evaluation" and not needs_evaluation):
             continue
         detail = f"The {name} gate has not passed. {gate.detail if gate else 'It was not recorded.'}".strip()
-        return blocked(Blocked.EVAL_REQUIRED if name == "evaluation" else Blocked.GATE, detail)
+        return _blocked(_Blocked.EVAL_REQUIRED if name == "evaluation" else _Blocked.GATE, detail)
     return None

@@ -1,0 +1,139 @@
+import pytest
+
+from revsweep.activities.merger import try_merge
+from revsweep.contracts.failures import TRANSIENT, Fault
+from revsweep.contracts.settings import Settings
+from revsweep.review.gates import matrix
+from revsweep.review.merging import WAITABLE
+from tests.support.gitea import eventually, shared_gitea
+from tests.support.github import FakeGitHub
+from tests.support.http import Response
+from tests.support.reviews import finding, notes
+from tests.support.writes import Ledger, Scene
+
+
+@pytest.fixture
+def scene(tmp_path):
+    with FakeGitHub(tmp_path) as github:
+        scene = Scene(github)
+        scene.repo.set_status(scene.pull.head_sha, "ci", "success")
+        yield scene
+
+
+@pytest.fixture(params=["github", "gitea"])
+def server(request, tmp_path):
+    if request.param == "gitea":
+        yield shared_gitea()
+    else:
+        with FakeGitHub(tmp_path) as github:
+            yield github
+
+
+def attempt(scene, review=None, ledger=None, *, evaluated=True, **settings):
+    """The reason for the refusal, or `merged`."""
+    review = review or scene.review()
+    gates = matrix(review, head_unchanged=True, evaluation_passed=evaluated)
+    result = try_merge(scene.forge, review, gates, Settings(**settings), ledger or Ledger())
+    assert result.detail
+    return result.reason or result.outcome
+
+
+def on_merge(scene, disturb):
+    scene.server.intercept = lambda request, apply: disturb(apply) if request.path.endswith("/merge") else apply()
+
+
+def test_each_obstacle_refuses_in_turn_and_then_it_merges(server):
+    scene = Scene(server)
+    repo, pull = scene.repo, scene.pull
+    stale = scene.review()
+    scene.push()
+    assert attempt(scene, stale) == "head_moved"
+    assert attempt(scene, scene.review(unreviewed=notes("deadline", "tax.py"))) == "incomplete"
+    assert attempt(scene, scene.review(finding())) == "blocking_findings"
+    assert attempt(scene, scene.review(excluded=notes("binary", "logo.png"))) == "excluded_files"
+    assert attempt(scene, scene.review(votes=0)) == "gate_not_passed"
+    assert attempt(scene, evaluated=None) == "eval_required"
+    assert attempt(scene, checks={"mode": "disabled"}) == "checks_disabled"
+
+    repo.set_status(pull.head_sha, "revsweep", "success")
+    assert attempt(scene) == "checks_missing"
+    for state, reason in (("pending", "checks_pending"), ("failure", "checks_failed")):
+        repo.set_status(pull.head_sha, "ci", state)
+        assert attempt(scene) == reason
+    repo.set_status(pull.head_sha, "ci", "success")
+
+    repo.grant("bob")
+    repo.review(pull, "bob", "CHANGES_REQUESTED")
+    repo.review(pull, "bob", "COMMENTED")
+    assert attempt(scene) == "changes_requested"
+    repo.review(pull, "bob", "APPROVED")
+    if server.host.kind == "gitea":
+        rules = f"/repos/{repo.name}/branch_protections"
+        server.api("POST", rules, {"rule_name": "main", "required_approvals": 2})
+        eventually(lambda: attempt(scene) == "host_refused")
+        server.api("DELETE", f"{rules}/main")
+    assert pull.state == "open"
+
+    eventually(lambda: attempt(scene) not in WAITABLE)
+    assert pull.state == "merged"
+    assert attempt(scene, ledger=(again := Ledger())) == "merged"
+    assert again.intended == []
+    assert attempt(scene, stale) == "closed"
+
+
+def test_a_draft_a_conflict_and_a_closed_pull_request_are_refused(server):
+    scene = Scene(server, draft=True)
+    assert attempt(scene) == "draft"
+    if server.host.kind == "gitea":
+        server.api("PATCH", scene.pull.path, {"title": "Ready"})
+    else:
+        scene.pull.draft = False
+    scene.repo.commit("main", {"cart.py": "something else\n"})
+    eventually(lambda: not scene.forge.pull(scene.ref).mergeable)
+    # Gitea reports a conflict and an unfinished check alike, until it has lasted.
+    expected = {"not_mergeable", "mergeability_unknown"} if server.host.kind == "gitea" else {"not_mergeable"}
+    assert attempt(scene, checks={"mode": "reported"}) in expected
+    scene.repo.close(scene.pull)
+    assert attempt(scene) == "closed"
+
+
+def test_unknown_mergeability_is_worth_waiting_for(scene):
+    scene.pull.mergeable = None
+    assert attempt(scene) in WAITABLE
+
+
+def test_a_request_for_changes_made_while_we_waited_holds(scene):
+    ledger = Ledger(merge=lambda: scene.repo.review(scene.pull, "bob", "CHANGES_REQUESTED"))
+    assert attempt(scene, ledger=ledger) == "changes_requested"
+    assert scene.server.writes == []
+
+
+def test_a_push_at_the_last_moment_is_not_merged(scene):
+    on_merge(scene, lambda apply: scene.push() or apply())
+    assert attempt(scene) == "head_moved"
+    assert scene.pull.state == "open"
+
+
+def test_a_lost_reply_is_settled_by_reading_back(scene):
+    on_merge(scene, lambda apply: apply() and None)
+    assert attempt(scene, ledger=(ledger := Ledger())) == "merged"
+    assert len(scene.server.writes) == len(ledger.confirmed) == 1
+
+
+def test_a_lost_request_is_left_to_the_retry(scene):
+    on_merge(scene, lambda apply: None)
+    with pytest.raises(Fault) as raised:
+        attempt(scene)
+    assert raised.value.reason in TRANSIENT
+
+
+@pytest.mark.parametrize("status", [403, 405])
+def test_the_hosts_refusal_is_a_result(scene, status):
+    on_merge(scene, lambda apply: Response(status, {"message": "Two approvals are required"}))
+    assert attempt(scene) == "host_refused"
+
+
+def test_another_merge_into_the_base_is_worth_waiting_out(scene):
+    message = "Base branch was modified. Review and try the merge again."
+    on_merge(scene, lambda apply: Response(405, {"message": message}))
+    assert attempt(scene) in WAITABLE
