@@ -162,8 +162,9 @@ def _complete(tier: ModelSettings, model: ModelSettings) -> ModelSettings:
     def differs(name: str) -> bool:
         return name in own and own[name] != getattr(model, name)
 
+    stale: tuple[str, ...] = ()
     if differs("provider"):
         stale = ("name", *_OF_ONE_PROVIDER, *_OF_ONE_MODEL)
-    else:
-        stale = _OF_ONE_MODEL if differs("name") or differs("base_url") else ()
+    elif differs("name") or differs("base_url"):
+        stale = _OF_ONE_MODEL
     return model.but(**{name: ModelSettings.model_fields[name].default for name in stale} | own)

@@ -24,4 +24,4 @@ if __name__ == "__main__":
     except Exception as error:  # rattler's errors share no base class
         print(error, file=sys.stderr, flush=True)
         os._exit(1)
-    os._exit(0)  # rattler's native threads can crash an interpreter that is shutting down
+    os._exit(0)  # without finalising the interpreter under rattler's native threads
