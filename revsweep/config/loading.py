@@ -17,7 +17,7 @@ from revsweep.contracts.settings import PRESETS, ModelSettings, Preset, Settings
 _FILE_NAME = "revsweep.toml"
 _VARIABLES = {"REVSWEEP_PROVIDER": "provider", "REVSWEEP_MODEL": "name", "REVSWEEP_BASE_URL": "base_url"}
 # Every other flag is named after the last part of its key.
-_FLAGS = {"model.name": "--model", "review.lenses": "--lens", "review.disabled_lenses": "--disable-lens"}
+_FLAGS = {"model.name": "--model", "review.lenses": "--lens", "skip.bases": "--base"}
 
 _PROVIDER = ("model", "provider")
 _PRESET = ("review", "preset")

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from revsweep.contracts.failures import Fault, Reason
 from revsweep.contracts.settings import Ceilings
@@ -36,10 +36,15 @@ class Ask:
     input_cost: float = 0
     cost_per_output_token: float = 0
     verification: bool = False
+    calls: int = 1
 
     def amount(self, output_tokens: int) -> Amount:
         cost = self.input_cost + output_tokens * self.cost_per_output_token
-        return Amount(1, self.input_tokens + output_tokens, cost)
+        return Amount(self.calls, self.input_tokens + output_tokens, cost)
+
+    def twice(self) -> "Ask":
+        """This call, and the one that must follow if it asks for tools."""
+        return replace(self, calls=2, input_tokens=2 * self.input_tokens, input_cost=2 * self.input_cost)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +67,7 @@ class Account:
 class Grant:
     output_limit: int
     seconds: float
+    clock: str = "budget"  # the table whose deadline comes first
 
 
 def allowance(ceilings: Ceilings, kept_share: float = 0) -> Amount:
@@ -83,11 +89,12 @@ def decide(ask: Ask, accounts: Sequence[Account], verification_share: float) -> 
         room = allowance(account.ceilings, 0 if ask.verification else verification_share) - account.spent
         at_best = room + Amount(0, account.in_flight.tokens, account.in_flight.cost)
         if (least := ask.amount(min(SMALLEST_OUTPUT, ask.output_limit))).exceeds(at_best):
-            ceiling = "calls" if at_best.calls < 1 else "tokens" if at_best.tokens < least.tokens else "cost"
+            ceiling = "calls" if at_best.calls < least.calls else "tokens" if at_best.tokens < least.tokens else "cost"
             raise _spent(account.table, f"max_{ceiling}")
         eventually = min(eventually, _affordable_output(ask, at_best))
         now = min(now, _affordable_output(ask, room - account.promised))
-    return Grant(now, min(account.seconds_left for account in accounts)) if now == eventually else None
+    first = min(accounts, key=lambda account: account.seconds_left)
+    return Grant(now, first.seconds_left, first.table) if now == eventually else None
 
 
 def _affordable_output(ask: Ask, room: Amount) -> int:

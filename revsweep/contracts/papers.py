@@ -8,6 +8,7 @@ from revsweep.contracts.provider import Message
 from revsweep.contracts.review import ReviewIdentity
 from revsweep.contracts.scm import PullRequest, Repository
 from revsweep.contracts.steps import Answer, Group, UnitResult
+from revsweep.contracts.values import Severity
 
 
 class Dossier(Versioned):
@@ -52,3 +53,4 @@ class Publication(Versioned):
     base_sha: str
     summary: Summary
     url: str
+    status_for: Severity | None = None  # the threshold that its commit status was set by

@@ -109,7 +109,7 @@ class ReviewSettings(Section):
     """A free-form request, added to every review."""
     conventions: str | None = None
     """The conventions file, as a path in the reviewed repository."""
-    pack_tokens: int = Field(14_000, ge=2000, le=1_000_000)
+    pack_tokens: int = Field(14_000, ge=3000, le=1_000_000)
     """Input tokens of one pack, prompt and schema counted."""
     context_lines: int = Field(40, ge=0, le=1000)
     """Unchanged lines shown around each change."""

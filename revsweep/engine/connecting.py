@@ -1,9 +1,11 @@
 """Getting a client that works, or one error that says why not."""
 
 import asyncio
+import logging
 import os
 from contextlib import suppress
 from datetime import timedelta
+from functools import cache
 
 from temporalio.api.workflowservice.v1 import (
     DescribeNamespaceRequest,
@@ -13,6 +15,7 @@ from temporalio.api.workflowservice.v1 import (
 from temporalio.client import Client
 from temporalio.contrib.pydantic import pydantic_data_converter
 from temporalio.envconfig import ClientConfig, ClientConnectConfig
+from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig, TelemetryFilter
 from temporalio.service import RPCError, RPCStatusCode
 
 from revsweep.contracts.failures import Fault, Reason
@@ -22,6 +25,14 @@ from revsweep.engine.membership import Membership
 _START_SECONDS = 60
 _CONNECT_SECONDS = 10
 _RETENTION = timedelta(days=7)  # the development server's own is one day
+
+
+@cache
+def runtime() -> Runtime:
+    """Left alone, the SDK's core logs to standard output, where the report goes."""
+    forwarding = LogForwardingConfig(logging.getLogger("temporalio.core"))
+    errors = LoggingConfig(TelemetryFilter(core_level="ERROR", other_level="ERROR"), forwarding)
+    return Runtime(telemetry=TelemetryConfig(logging=errors))
 
 
 async def to_embedded(membership: Membership) -> tuple[Client, str]:
@@ -55,7 +66,7 @@ async def to_configured() -> Client:
     address = config["target_host"]
     try:
         async with asyncio.timeout(_CONNECT_SECONDS):
-            client = await Client.connect(**config, data_converter=pydantic_data_converter)
+            client = await Client.connect(**config, data_converter=pydantic_data_converter, runtime=runtime())
             await _describe_namespace(client)
     except (RuntimeError, ValueError, RPCError, TimeoutError) as error:
         raise Fault(Reason.ENGINE_UNAVAILABLE, _explain(error, address, config.get("namespace", "default"))) from error
@@ -63,7 +74,7 @@ async def to_configured() -> Client:
 
 
 async def _connect_locally(port: int) -> Client:
-    client = await Client.connect(f"{LOOPBACK}:{port}", data_converter=pydantic_data_converter)
+    client = await Client.connect(f"{LOOPBACK}:{port}", data_converter=pydantic_data_converter, runtime=runtime())
     if (await _describe_namespace(client)).config.workflow_execution_retention_ttl.ToTimedelta() < _RETENTION:
         request = UpdateNamespaceRequest(namespace=client.namespace)
         request.config.workflow_execution_retention_ttl.FromTimedelta(_RETENTION)

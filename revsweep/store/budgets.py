@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, select, update
+from sqlalchemy import Connection, Text, bindparam, delete, select, update
 
 from revsweep.contracts.budget import Account, Amount, Ask, Grant, allowance, decide
 from revsweep.contracts.campaign import Address, Control
@@ -15,7 +15,7 @@ from revsweep.store.tables import accounts, charges, holds, reservations
 
 # Ranks a pull request that does not fit the budget behind all that do.
 _LAST = 1e12
-_CAMPAIGN = bindparam("id")
+_CAMPAIGN = bindparam("id", type_=Text)
 _SCOPES = (accounts.c.campaign == _CAMPAIGN, accounts.c.scope.in_([bindparam(f"scope{n}") for n in range(3)]))
 _ACCOUNTS = select(accounts).where(*_SCOPES)
 _SPEND = update(accounts).where(*_SCOPES).values({n: accounts.c[n] + bindparam(f"d_{n}") for n in asdict(Amount())})

@@ -1,0 +1,3 @@
+from revsweep.cli import main
+
+main()

@@ -1,0 +1,117 @@
+"""The campaign workflow's activities."""
+
+import asyncio
+import math
+import time
+from asyncio import to_thread
+from contextlib import suppress
+
+from temporalio import activity
+
+from revsweep.activities.bookkeeping import abandon
+from revsweep.activities.intake import Intakes
+from revsweep.activities.models import concurrency_of
+from revsweep.activities.services import Services
+from revsweep.activities.supervision import handing_over
+from revsweep.contracts.campaign import Address, Control, Scope
+from revsweep.contracts.events import CampaignStarted, Entry
+from revsweep.contracts.failures import Failure, Fault, Reason
+from revsweep.contracts.orders import Course, Opening, Page, RepositoryOrder
+from revsweep.contracts.report import CampaignOutcome
+from revsweep.contracts.runs import CampaignRun, Phase
+from revsweep.store.store import Store
+
+_PAGE = 500
+_TICK = 1.5
+_SCOPE = "scope"
+_FAILURES_SHOWN = 50
+UNFINISHED = (Phase.QUEUED, Phase.REVIEWING, Phase.REVIEWED)
+
+
+class CampaignSteps:
+    def __init__(self, services: Services, intakes: Intakes) -> None:
+        self._services, self._store, self._intakes = services, services.store, intakes
+
+    @activity.defn
+    async def open_campaign(self, opening: Opening) -> Course:
+        campaign = opening.address.campaign
+        if opening.schedule and (spec := await to_thread(self._store.schedules.get, opening.schedule)):
+            await to_thread(self._store.campaigns.create, campaign, spec, activity.info().task_queue)
+        spec = await to_thread(self._store.campaigns.spec, campaign)
+        slots = concurrency_of(spec.settings)
+        # Twice the slots, so that a call is always waiting when one frees.
+        return Course(
+            pull_window=max(8, 2 * slots),
+            batch_window=math.ceil(2 * slots / spec.settings.review.batch_size) + 1,
+            post=spec.post,
+            status=spec.status,
+            merge=spec.merge,
+            merge_wait=spec.settings.merge.wait,
+        )
+
+    @activity.defn
+    async def attend(self, address: Address) -> None:
+        """Runs for as long as the campaign does, on whichever worker is alive: renews its leases, turns its clock."""
+        while not activity.is_worker_shutdown():
+            with suppress(Fault):
+                standing = await to_thread(self._store.campaigns.tick, address.campaign)
+                if standing.finished:
+                    return
+                if standing.control is not Control.PAUSE:  # a pause should hold nobody else up
+                    await to_thread(self._store.leases.renew, address.campaign)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(activity.wait_for_worker_shutdown(), _TICK)
+        raise handing_over()
+
+    @activity.defn
+    async def find_repositories(self, address: Address) -> CampaignStarted:
+        return await to_thread(self._find_repositories, address.campaign)
+
+    def _find_repositories(self, campaign: str) -> CampaignStarted:
+        scopes, failures = self._intakes(campaign).scopes()
+        self._store.scratch.put(campaign, [(f"{_SCOPE}/{index}", _SCOPE, scope) for index, scope in enumerate(scopes)])
+        return CampaignStarted(repositories=len(scopes), failures=tuple(failures[:_FAILURES_SHOWN]))
+
+    @activity.defn
+    async def list_repository(self, order: RepositoryOrder) -> None:
+        await to_thread(self._list_repository, order.address, order.index)
+
+    def _list_repository(self, address: Address, index: int) -> None:
+        self._stop_if_cancelled(address.campaign)
+        scope = self._store.scratch.folder(address.campaign, f"{_SCOPE}/{index}").get(_SCOPE, Scope)
+        listed, now = self._intakes(address.campaign).screen(scope), time.time()
+        self._store.journal.enlist(
+            [(address.but(pull=event.listing.ref.slug), Entry(seq=0, at=now, event=event)) for event in listed]
+        )
+
+    @activity.defn
+    async def next_page(self, address: Address) -> Page:
+        runs = await to_thread(self._store.journal.pull_runs, address.campaign, phases=[Phase.QUEUED], limit=_PAGE)
+        await to_thread(self._stop_if_cancelled, address.campaign)
+        return Page(pulls=tuple(run.address.pull for run in runs))
+
+    def _stop_if_cancelled(self, campaign: str) -> None:
+        if cancel := self._store.campaigns.standing(campaign).cancel:
+            raise cancel.as_fault()
+
+    @activity.defn
+    async def close_campaign(self, run: CampaignRun) -> CampaignOutcome:
+        assert run.outcome
+        await to_thread(close, self._store, run.address.campaign, run.outcome)
+        await to_thread(self._forget)
+        return run.outcome
+
+    def _forget(self) -> None:
+        retention = self._services.settings.retention
+        with suppress(Fault, OSError):  # the next campaign will do it
+            self._store.prune(retention)
+            self._services.mirrors.prune(retention.mirrors)
+
+
+def close(store: Store, campaign: str, outcome: CampaignOutcome) -> None:
+    """Every pull request gets an outcome, also one that the campaign never reached."""
+    cause = Reason.CANCELLED if outcome is CampaignOutcome.CANCELLED else Reason.INTERNAL_ERROR
+    failure = Failure(reason=cause, message="The campaign ended before this pull request did.")
+    for run in store.journal.pull_runs(campaign, phases=UNFINISHED):
+        abandon(store, run.address, failure)
+    store.campaigns.finish(campaign, outcome)

@@ -1,0 +1,162 @@
+"""The activities that write to a host."""
+
+import asyncio
+import threading
+import time
+from asyncio import to_thread
+from collections import defaultdict, deque
+from collections.abc import Callable
+from typing import Literal, TypeVar
+
+from temporalio import activity
+
+from revsweep.activities.merger import try_merge
+from revsweep.activities.publisher import publish
+from revsweep.activities.pull_request import take_lease
+from revsweep.activities.services import Services
+from revsweep.activities.supervision import waiting
+from revsweep.contracts.campaign import Address, CampaignSpec, Control
+from revsweep.contracts.effects import Effects
+from revsweep.contracts.events import Posted, Summary
+from revsweep.contracts.failures import Fault, Reason
+from revsweep.contracts.papers import Publication
+from revsweep.contracts.report import MergeResult
+from revsweep.contracts.review import Review
+from revsweep.contracts.runs import PullRequestRun
+from revsweep.contracts.scm import Forge, HostRef
+from revsweep.contracts.settings import PublishSettings
+from revsweep.contracts.values import Severity
+from revsweep.review.merging import judge_review
+from revsweep.store.store import Store
+
+T = TypeVar("T")
+# Writes are spaced anyway. With few writers, little time passes between reading the host and writing to it.
+_WRITERS = 2
+_HOUR = 3600
+
+
+class _Pace:
+    """Keeps this process's writes to one host within its limits."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._recent: deque[float] = deque()
+
+    def wait(self, limits: PublishSettings) -> None:
+        with self._lock:
+            while self._recent and self._recent[0] < time.monotonic() - _HOUR:
+                self._recent.popleft()
+            if len(self._recent) >= limits.writes_per_hour:
+                message = "This hour's writes are used up. Run again later, or raise [publish] writes_per_hour."
+                raise Fault(Reason.HOST_RATE_LIMITED, message, retry_after=self._next_opening())
+            if self._recent:
+                time.sleep(max(0, self._recent[-1] + limits.write_interval - time.monotonic()))
+            self._recent.append(time.monotonic())
+
+    def _next_opening(self) -> float:
+        """When a good share is free again: waking for each single write would use up the retries."""
+        return self._recent[len(self._recent) // 2] + _HOUR - time.monotonic()
+
+
+class _FencedEffects:
+    def __init__(self, store: Store, address: Address, pace: Callable[[], None]) -> None:
+        self._ledger, self._address, self._pace = store.ledger, address, pace
+        self._token = store.leases.fence(address)
+
+    def intend(self, effect: str) -> None:
+        self._pace()
+        self._ledger.intend(self._address, self._token, effect)
+
+    def confirm(self, effect: str, host_id: int | None = None) -> None:
+        self._ledger.confirm(self._address, effect, host_id)
+
+
+class Delivery:
+    def __init__(self, services: Services) -> None:
+        self._services, self._store = services, services.store
+        self._writers = asyncio.Semaphore(_WRITERS)
+        self._paces: dict[HostRef, _Pace] = defaultdict(_Pace)
+
+    @activity.defn
+    async def post(self, run: PullRequestRun) -> Posted:
+        return await self._write(run, self._post)
+
+    @activity.defn
+    async def set_status(self, run: PullRequestRun) -> None:
+        await self._write(run, self._set_status)
+
+    @activity.defn
+    async def merge(self, run: PullRequestRun) -> MergeResult:
+        # The lease is held for each try, not through the wait between them.
+        await take_lease(self._store, run.address)
+        result = await self._write(run, self._merge)
+        await to_thread(self._store.leases.release, run.address)
+        return result
+
+    async def _write(
+        self, run: PullRequestRun, write: Callable[[PullRequestRun, CampaignSpec, Forge, Effects], T]
+    ) -> T:
+        address, host = run.address, run.listed.ref.host
+        pace = self._paces[host]
+
+        def fenced() -> T:
+            spec = self._store.campaigns.spec(address.campaign)
+            effects = _FencedEffects(self._store, address, lambda: pace.wait(spec.settings.publish))
+            return write(run, spec, self._services.forge(host), effects)
+
+        while True:
+            async with self._writers:
+                standing = await to_thread(self._store.campaigns.standing, address.campaign)
+                if standing.cancel:
+                    raise standing.cancel.as_fault()
+                if standing.control is Control.RUN:
+                    return await to_thread(fenced)
+            with waiting("resume"):
+                await asyncio.sleep(0.5)
+
+    def _post(self, run: PullRequestRun, spec: CampaignSpec, forge: Forge, effects: Effects) -> Posted:
+        summary, review = self._review(run)
+        evaluated = any(gate.name == "evaluation" and gate.state == "passed" for gate in summary.gates)
+        if "post" in spec.settings.quality.require_eval and not evaluated:
+            raise evaluation_required()
+        url = publish(forge, review, effects, spec.settings.publish).url
+        tip = self._services.dossier(run.address.campaign, review.identity.id).base_sha
+        self._store.ledger.record(Publication(identity=review.identity, base_sha=tip, summary=summary, url=url))
+        return Posted(url=url)
+
+    def _set_status(self, run: PullRequestRun, spec: CampaignSpec, forge: Forge, effects: Effects) -> None:
+        assert run.summary
+        ref, block = run.listed.ref, spec.settings.review.block
+        state, description = _status(run.summary, block)
+        prefix = f"status:{run.head_sha}:"
+        earlier = [effect for effect in self._store.ledger.effects(ref.slug) if effect.name.startswith(prefix)]
+        if not (earlier and earlier[-1].name == prefix + state and earlier[-1].confirmed_at):
+            effects.intend(prefix + state)
+            forge.set_status(ref.repository, run.head_sha, state, description)
+            effects.confirm(prefix + state)
+        if run.review_url and (publication := self._store.ledger.publication(ref)):
+            self._store.ledger.record(publication.but(status_for=block))
+
+    def _merge(self, run: PullRequestRun, spec: CampaignSpec, forge: Forge, effects: Effects) -> MergeResult:
+        summary, review = self._review(run)
+        refusal = judge_review(review, summary.gates, spec.settings)
+        return refusal or try_merge(forge, review, summary.gates, spec.settings, effects)
+
+    def _review(self, run: PullRequestRun) -> tuple[Summary, Review]:
+        assert run.summary and run.summary.document
+        if review := self._store.documents.get(run.summary.document, Review):
+            return run.summary, review
+        raise Fault(Reason.INTERNAL_ERROR, "The store no longer holds this review. Run again.")
+
+
+def evaluation_required() -> Fault:
+    message = "Posting needs a passed evaluation of this model. Run `revsweep eval`, or change [quality] require_eval."
+    return Fault(Reason.EVAL_REQUIRED, message)
+
+
+def _status(summary: Summary, block: Severity) -> tuple[Literal["success", "failure", "error"], str]:
+    if summary.gap:
+        return "error", f"The review is incomplete ({summary.gap.reason})"
+    if summary.worst and summary.worst.at_least(block):
+        return "failure", f"The review has a {summary.worst} finding"
+    return "success", "No finding blocks this change"

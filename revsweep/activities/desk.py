@@ -1,0 +1,81 @@
+"""One unit's papers: its pack, and the replies and tool results of its conversations."""
+
+from collections.abc import Iterator
+
+from pydantic import BaseModel
+
+from revsweep.activities.services import Services
+from revsweep.contracts.orders import UnitOrder
+from revsweep.contracts.packs import Pack
+from revsweep.contracts.papers import Reply, ToolResults, UnitOutcome
+from revsweep.contracts.provider import Message
+from revsweep.contracts.steps import Answer, Material, Step, StepKind
+from revsweep.review import units
+from revsweep.review.profiles import recipe
+from revsweep.store.store import Store
+
+Paper = tuple[str, str, BaseModel]
+_PACK, _OUTCOME = "pack", "outcome"
+
+
+def unit_papers(review: str, name: str, pack: Pack, outcome: UnitOutcome | None) -> Iterator[Paper]:
+    yield f"{review}/{name}", _PACK, pack
+    if outcome:
+        yield f"{review}/{name}", _OUTCOME, outcome
+
+
+def read_unit(store: Store, campaign: str, review: str, name: str) -> tuple[Pack, UnitOutcome | None]:
+    folder = store.scratch.folder(campaign, f"{review}/{name}")
+    return folder.get(_PACK, Pack), folder.find(_OUTCOME, UnitOutcome)
+
+
+class Desk:
+    def __init__(self, services: Services, unit: UnitOrder) -> None:
+        self._scratch, self._campaign = services.store.scratch, unit.address.campaign
+        self._name = f"{unit.review}/{unit.name}"
+        self._folder = self._scratch.folder(self._campaign, self._name)
+        self.dossier = services.dossier(self._campaign, unit.review)
+        self.pack = self._folder.get(_PACK, Pack)
+        self.recipe = recipe(self.pack, self.dossier.brief)
+
+    def answers(self) -> dict[str, Answer]:
+        steps = (self.recipe.triage, *self.recipe.passes, self.recipe.coordinator, *self.recipe.votes)
+        found = {step.name: self._folder.find(f"{step.name}:answer", Answer) for step in steps if step}
+        return {name: answer for name, answer in found.items() if answer}
+
+    def material(self, step: Step, candidates: tuple[str, ...]) -> Material:
+        match step.kind:
+            case StepKind.COORDINATION:
+                return units.gather(self.recipe, self.answers())
+            case StepKind.VERIFICATION:
+                standing = units.candidates(self.recipe, self.answers())
+                return Material(candidates=tuple(each for each in standing if each.id in candidates))
+            case StepKind.EXPLORATION | StepKind.ADVICE:
+                return self._folder.get(f"{step.name}:question", Material)
+        return Material()
+
+    def request(self, step: Step, index: int) -> Message:
+        """The model's call for tools in that turn."""
+        return self._folder.get(f"{step.name}:reply:{index}", Message)
+
+    def transcript(self, step: Step, turns: int) -> Iterator[Message]:
+        """What followed the opening prompt."""
+        for index in range(turns):
+            yield (request := self.request(step, index))
+            results = self._folder.get(f"{step.name}:results:{index}", ToolResults).results
+            for call, result in zip(request.tool_calls, results, strict=True):
+                text = self._folder.get(f"{result.delegate}:answer", Answer).text if result.delegate else result.text
+                yield Message(role="tool", text=text, answers=call)
+
+    def file_reply(self, step: Step, index: int, reply: Reply) -> None:
+        if reply.answer:
+            self._file((f"{step.name}:answer", reply.answer))
+        elif reply.message:
+            self._file((f"{step.name}:reply:{index}", reply.message))
+
+    def file_results(self, step: Step, index: int, results: ToolResults, questions: dict[str, str]) -> None:
+        asked = [(f"{name}:question", Material(question=question)) for name, question in questions.items()]
+        self._file((f"{step.name}:results:{index}", results), *asked)
+
+    def _file(self, *papers: tuple[str, BaseModel]) -> None:
+        self._scratch.put(self._campaign, [(self._name, name, value) for name, value in papers])

@@ -1,0 +1,223 @@
+"""From a campaign's targets to the pull requests that need work. It calls no model and writes to no host."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+
+from revsweep.activities.publisher import published
+from revsweep.activities.services import Services
+from revsweep.contracts.campaign import CampaignSpec, Scope
+from revsweep.contracts.events import Listed, Listing, Skip, Summary
+from revsweep.contracts.failures import TRANSIENT, Failure, Fault, Reason
+from revsweep.contracts.guidance import Brief, RuleStatus
+from revsweep.contracts.papers import Dossier, Publication
+from revsweep.contracts.report import SkipReason
+from revsweep.contracts.review import Gate, Review, ReviewIdentity
+from revsweep.contracts.scm import Forge, HostRef, PullRef, PullRequest, Repository
+from revsweep.providers.registry import abilities
+from revsweep.review.eligibility import skip_reason
+from revsweep.review.fingerprints import qualification, review_fingerprint
+from revsweep.review.gates import matrix
+from revsweep.review.guidance import load_brief
+from revsweep.review.merging import judge_review
+from revsweep.scm.mirror import Mirror
+from revsweep.secrets import redact
+
+_TITLE_LIMIT = 256
+_DESCRIPTION_LIMIT = 8000
+
+
+@dataclass(frozen=True)
+class _Briefing:
+    brief: Brief
+    fingerprint: str
+
+
+class Intake:
+    def __init__(self, services: Services, spec: CampaignSpec) -> None:
+        self._services, self._store, self.spec = services, services.store, spec
+        self._repository = lru_cache(64)(lambda host, name: services.source(host).repository(name))
+        self._briefing = lru_cache(32)(self._read_briefing)
+
+    def scopes(self) -> tuple[list[Scope], list[Failure]]:
+        """The targets by repository, each once; and the owners whose repositories could not be listed."""
+        numbers: dict[tuple[HostRef, str], set[int | None]] = {}
+        failures = []
+        for target in self.spec.targets:
+            names = [target.name]
+            try:
+                if target.name.endswith("/*"):
+                    found = self._services.source(target.host).repositories(target.name.removesuffix("/*"))
+                    names = [repository.name for repository in found]
+            except Fault as fault:
+                if fault.reason in TRANSIENT:
+                    raise
+                names = []
+                failures.append(fault.failure)
+            for name in names:
+                spelling = name if target.host.kind == "local" else name.lower()
+                numbers.setdefault((target.host, spelling), set()).add(target.number)
+        scopes = [
+            Scope(host=host, repository=name, numbers=None if None in some else tuple(sorted(filter(None, some))))
+            for (host, name), some in numbers.items()
+        ]
+        return scopes, failures
+
+    def screen(self, scope: Scope) -> list[Listed]:
+        """List a repository, settle what needs no workflow, and fetch the rest in one go."""
+        source, repository = self._services.source(scope.host), self._repository(scope.host, scope.repository)
+        if scope.numbers is None:
+            pulls = source.open_pulls(repository.name)
+        else:
+            pulls = [source.pull(PullRef(host=scope.host, repository=repository.name, number=n)) for n in scope.numbers]
+        skips = {pull.ref.number: self._skip(pull, repository) for pull in pulls}
+        eligible = [pull for pull in pulls if not skips[pull.ref.number]]
+        known = self._store.ledger.publications(scope.host, repository.name)
+        unchanged = {
+            number: known[number]
+            for pull in eligible
+            if (number := pull.ref.number) in known and known[number].identity.head_sha == pull.head_sha
+        }
+        tips: dict[str, str] = {}
+        settled: dict[int, Listed] = {}
+        # Whatever goes wrong here goes wrong again in the pull request's own run, which reports it.
+        with suppress(Fault), self._services.mirror(scope.host, repository) as mirror:
+            heads = [pull.head_ref for pull in eligible if pull.ref.number not in unchanged]
+            tips = mirror.fetch([*dict.fromkeys(map(_base_ref, eligible)), *heads]) if eligible else {}
+            for pull in eligible:
+                publication, tip = unchanged.get(pull.ref.number), tips.get(_base_ref(pull))
+                if publication and tip and (event := self._settled(pull, repository, mirror, tip, publication)):
+                    settled[pull.ref.number] = event
+        return [
+            settled.get(pull.ref.number)
+            or Listed(listing=_listing(pull, tips.get(_base_ref(pull))), skip=skips[pull.ref.number])
+            for pull in pulls
+        ]
+
+    def examine(self, listing: Listing) -> Dossier | Skip:
+        """Look at a listed pull request again, now that its turn has come, and bind its review's identity."""
+        ref = listing.ref
+        source, repository = self._services.source(ref.host), self._repository(ref.host, ref.repository)
+        pull = source.pull(ref)
+        if skip := self._skip(pull, repository):
+            return skip
+        with self._services.mirror(ref.host, repository) as mirror:
+            unmoved = (pull.head_sha, pull.base_branch) == (listing.head_sha, listing.base_branch)
+            tip = listing.base_sha
+            if not (unmoved and tip and mirror.has(tip, pull.head_sha)):
+                tip = _fetch(mirror, pull)
+            if (merge_base := mirror.merge_base(tip, pull.head_sha)) is None:
+                message = f"{ref} shares no history with {pull.base_branch}. Rebase it, or deepen a shallow clone."
+                raise Fault(Reason.GIT_FAILED, message)
+        briefing = self._briefing(ref.host, repository, tip)
+        identity = ReviewIdentity(
+            pull=ref, merge_base=merge_base, head_sha=pull.head_sha, fingerprint=briefing.fingerprint
+        )
+        if self.spec.settings.skip.reviewed and isinstance(source, Forge):
+            publication = self._standing_publication(source, identity, tip)
+            if publication and (skip := self._already_reviewed(publication, briefing.brief)):
+                return skip
+        intent = {"title": _title(pull), "description": redact(pull.description)[:_DESCRIPTION_LIMIT]}
+        return Dossier(
+            identity=identity,
+            repository=repository,
+            pull=pull.but(title="", description=""),
+            base_sha=tip,
+            brief=briefing.brief.but(**intent),
+        )
+
+    def gates(self, review: Review, brief: Brief, *, head_unchanged: bool | None) -> tuple[Gate, ...]:
+        evaluation = self._store.evaluations.latest(qualification(brief.settings))
+        passed = evaluation.meets(self.spec.settings.quality) if evaluation else None
+        return matrix(review, head_unchanged=head_unchanged, evaluation_passed=passed)
+
+    def _skip(self, pull: PullRequest, repository: Repository) -> Skip | None:
+        reason = skip_reason(pull, repository.default_branch, self.spec.settings.skip)
+        return Skip(reason=reason, head_sha=pull.head_sha) if reason else None
+
+    def _read_briefing(self, host: HostRef, repository: Repository, tip: str) -> _Briefing:
+        settings, rules = self.spec.settings, self._store.rules.all(RuleStatus.APPROVED)
+        with self._services.mirror(host, repository) as mirror:
+            is_model = abilities(settings.model).is_model
+            brief = load_brief(settings, self.spec.pinned, mirror.tree(tip), repository.name, rules, is_model=is_model)
+        return _Briefing(brief, review_fingerprint(brief))
+
+    def _settled(
+        self, pull: PullRequest, repository: Repository, mirror: Mirror, tip: str, publication: Publication
+    ) -> Listed | None:
+        """The end of a pull request whose published review still stands, and that awaits nothing else."""
+        identity, briefing = publication.identity, self._briefing(pull.ref.host, repository, tip)
+        if not self.spec.settings.skip.reviewed or identity.fingerprint != briefing.fingerprint:
+            return None
+        if tip != publication.base_sha and not (
+            mirror.has(pull.head_sha) and mirror.merge_base(tip, pull.head_sha) == identity.merge_base
+        ):
+            return None
+        if not (skip := self._already_reviewed(publication, briefing.brief)):
+            return None
+        if self.spec.status and publication.status_for is not self.spec.settings.review.block:
+            return None
+        merge = None
+        if self.spec.merge and skip.earlier and (review := self._review(skip.earlier)):
+            merge = judge_review(review, skip.earlier.gates, self.spec.settings)
+            if merge is None:
+                return None
+        return Listed(listing=_listing(pull, tip), skip=skip, merge=merge)
+
+    def _standing_publication(self, forge: Forge, identity: ReviewIdentity, tip: str) -> Publication | None:
+        """The host has the last word, so that a lost database repeats nothing."""
+        on_host = published(forge, identity.pull)
+        if on_host is None or on_host.identity != identity.id:
+            return None
+        known = self._store.ledger.publication(identity.pull)
+        if known is None or known.identity.id != identity.id:
+            summary = Summary(document=None, worst=on_host.worst)
+            known = Publication(identity=identity, base_sha=tip, summary=summary, url=on_host.url)
+            self._store.ledger.record(known)
+        return known
+
+    def _already_reviewed(self, publication: Publication, brief: Brief) -> Skip | None:
+        summary = publication.summary
+        if self.spec.merge:
+            # A merge needs the review itself, and its gates as they stand today.
+            if (review := self._review(summary)) is None:
+                return None
+            summary = summary.but(gates=self.gates(review, brief, head_unchanged=True))
+        head_sha = publication.identity.head_sha
+        return Skip(reason=SkipReason.ALREADY_REVIEWED, head_sha=head_sha, earlier=summary, review_url=publication.url)
+
+    def _review(self, summary: Summary) -> Review | None:
+        return self._store.documents.get(summary.document, Review) if summary.document else None
+
+
+Intakes = Callable[[str], Intake]
+
+
+def intakes(services: Services) -> Intakes:
+    """By campaign, so that each reads a repository's facts and rules once."""
+    return lru_cache(32)(lambda campaign: Intake(services, services.store.campaigns.spec(campaign)))
+
+
+def _fetch(mirror: Mirror, pull: PullRequest) -> str:
+    """Returns the tip of the base."""
+    wanted: Sequence[str] = (_base_ref(pull), pull.head_ref)
+    tip = mirror.fetch(wanted).get(_base_ref(pull))
+    if tip is None:
+        raise Fault(Reason.NOT_FOUND, f"The base branch of {pull.ref} is gone. Give the pull request another base.")
+    if not mirror.has(pull.head_sha):
+        raise Fault(Reason.HOST_UNAVAILABLE, f"The host does not serve the head of {pull.ref} yet. Run again.")
+    return tip
+
+
+def _base_ref(pull: PullRequest) -> str:
+    return f"refs/heads/{pull.base_branch}"
+
+
+def _title(pull: PullRequest) -> str:
+    return redact(pull.title)[:_TITLE_LIMIT]
+
+
+def _listing(pull: PullRequest, tip: str | None) -> Listing:
+    facts = {"url": pull.url, "head_sha": pull.head_sha, "base_branch": pull.base_branch}
+    return Listing(ref=pull.ref, title=_title(pull), base_sha=tip, **facts)

@@ -1,0 +1,126 @@
+"""One model call: a slot, a reservation, the call itself, and the settlement."""
+
+import asyncio
+import math
+import time
+from asyncio import to_thread
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import TypeVar
+
+import orjson
+
+from revsweep.activities.models import concurrency_of
+from revsweep.activities.services import Services
+from revsweep.activities.slots import Slot, Slots
+from revsweep.activities.supervision import calling, waiting
+from revsweep.contracts.budget import Amount, Ask, Grant, out_of_time
+from revsweep.contracts.failures import HALTING, Fault, Reason
+from revsweep.contracts.provider import Message, ModelReply, ModelRequest, Provider
+from revsweep.contracts.settings import ModelSettings, Settings
+from revsweep.contracts.usage import Usage
+from revsweep.providers.pricing import cost
+from revsweep.providers.registry import abilities
+from revsweep.review.tokens import estimate_tokens
+from revsweep.store.budgets import Call
+
+T = TypeVar("T")
+_POLL = 0.25
+_SETTLING_TIME = 60
+
+
+def asking_price(model: ModelSettings, request: ModelRequest, *, verification: bool) -> Ask:
+    shapes = orjson.dumps([request.answer_schema, *map(dict, request.tools)]).decode()
+    arguments = [call.arguments for message in request.messages for call in message.tool_calls]
+    texts = (request.system, shapes, *(message.text for message in request.messages), *arguments)
+    tokens, limit = sum(map(estimate_tokens, texts)), request.output_limit
+    # Input is dearest when the provider writes it to its cache.
+    reading = max(
+        cost(model, Usage(input_tokens=tokens, cache_write_tokens=n, output_tokens=0)) or 0 for n in (0, tokens)
+    )
+    writing = cost(model, Usage(input_tokens=0, output_tokens=limit)) or 0
+    return Ask(tokens, limit, reading, writing / limit, verification)
+
+
+class Meter:
+    def __init__(self, services: Services, call: Call, model: ModelSettings, *, retry: bool) -> None:
+        self._models, self._store, self._call, self._model = services.models, services.store, call, model
+        self._counted = Usage(calls=1, retries=int(retry))
+
+    async def ask(self, request: ModelRequest, ask: Ask, keep: Callable[[Message], T]) -> T:
+        """`keep` validates and stores the reply. It runs before the slot is freed, so a crash costs only the slots."""
+        settings = (await to_thread(self._store.campaigns.spec, self._call.address.campaign)).settings
+        slots = self._models.slots(self._model, settings)
+        async with self._halting():
+            provider = self._models.provider(self._model)
+        while True:
+            async with self._halting():
+                with waiting(slots.obstacle):
+                    slot = await slots.take(self._call.address.pull)
+            try:
+                grant = await to_thread(self._reserve, ask, settings)
+                if isinstance(grant, Grant):
+                    async with self._halting():
+                        return await self._spend(ask, grant, _complete(provider, request, grant, slots, slot), keep)
+            finally:
+                slots.release(slot)
+            with waiting(grant):  # without the slot, which the call that we wait for may need
+                await asyncio.sleep(_POLL)
+
+    @asynccontextmanager
+    async def _halting(self) -> AsyncIterator[None]:
+        """A bad key or spent credit stops every further call, on every worker."""
+        try:
+            yield
+        except Fault as fault:
+            if fault.reason in HALTING:
+                await to_thread(self._store.campaigns.halt, self._call.address.campaign, fault.failure)
+            raise
+
+    def _reserve(self, ask: Ask, settings: Settings) -> Grant | str:
+        if not abilities(self._model).is_model:
+            if stop := self._store.campaigns.standing(self._call.address.campaign).stop:
+                raise stop.as_fault()
+            return Grant(ask.output_limit, math.inf)
+        slots, seconds = concurrency_of(settings), self._model.timeout + _SETTLING_TIME
+        return self._store.budgets.reserve(self._call, ask, self._counted, concurrency=slots, seconds=seconds)
+
+    async def _spend(self, ask: Ask, grant: Grant, call: Awaitable[ModelReply], keep: Callable[[Message], T]) -> T:
+        started = time.monotonic()
+        billed: Usage | None = Usage()  # a call that is broken off may be billed, and nobody says for how much
+        try:
+            reply = await call
+            billed = reply.usage
+            return await to_thread(keep, reply.message)
+        except Fault as fault:
+            if fault.reason not in (Reason.DEADLINE, Reason.MALFORMED_ANSWER, Reason.STORE_UNAVAILABLE) or fault.usage:
+                billed = fault.usage
+            raise
+        finally:
+            if abilities(self._model).is_model:
+                await to_thread(self._settle, ask.amount(grant.output_limit), billed, time.monotonic() - started)
+
+    def _settle(self, reserved: Amount, billed: Usage | None, seconds: float) -> None:
+        usage = self._counted + (billed or Usage()).but(calls=0, model_seconds=seconds)
+        if billed is None:
+            spent = Amount(calls=1)
+        elif billed.input_tokens is None or billed.output_tokens is None:
+            spent = reserved
+        else:
+            usage = usage.but(cost_usd=cost(self._model, billed))
+            spent = Amount(1, billed.input_tokens + billed.output_tokens, usage.cost_usd or 0)
+        self._store.budgets.settle(self._call, usage, refund=reserved - spent)
+
+
+async def _complete(provider: Provider, request: ModelRequest, grant: Grant, slots: Slots, slot: Slot) -> ModelReply:
+    try:
+        async with asyncio.timeout(None if math.isinf(grant.seconds) else grant.seconds):
+            with calling(), slots.observing(slot):
+                return await provider.complete(request.but(output_limit=grant.output_limit))
+    except TimeoutError:
+        raise out_of_time(grant.clock) from None
+    except Fault as fault:
+        if fault.reason is Reason.OUTPUT_CUT_OFF and grant.output_limit < request.output_limit:
+            message = "What is left of the budget was too little for an answer. Run again to go on from here."
+            raise Fault(Reason.BUDGET_EXHAUSTED, message, usage=fault.usage) from None
+        raise

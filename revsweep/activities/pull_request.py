@@ -1,0 +1,155 @@
+"""The activities that plan a pull request's review, watch over it and consolidate it."""
+
+import asyncio
+from asyncio import to_thread
+from collections.abc import Collection, Iterator
+
+from temporalio import activity
+
+from revsweep.activities import desk
+from revsweep.activities.intake import Intakes
+from revsweep.activities.services import DOSSIER, Services
+from revsweep.activities.supervision import waiting
+from revsweep.activities.survey import Survey
+from revsweep.activities.unit import BATCH, batch_folder
+from revsweep.contracts.budget import SMALLEST_OUTPUT, Ask
+from revsweep.contracts.campaign import Address, Control
+from revsweep.contracts.events import BatchOpened, Planned, Skip, Skipped, Summary
+from revsweep.contracts.failures import SUPERSEDING, Failure, Fault, Reason
+from revsweep.contracts.orders import Consolidation, Preparation
+from revsweep.contracts.packs import Pack
+from revsweep.contracts.papers import Dossier, UnitOutcome
+from revsweep.contracts.review import Manifest, ReviewIdentity
+from revsweep.contracts.runs import PullRequestRun
+from revsweep.contracts.source import FileDiff
+from revsweep.contracts.usage import Usage
+from revsweep.review.consolidation import consolidate
+from revsweep.review.estimates import as_amount
+from revsweep.store.budgets import Call
+from revsweep.store.store import Store
+
+# Planning is mostly computation: a few at a time get the first calls going sooner than all at once.
+_PLANNED_AT_ONCE = 3
+_PAPERS_AT_ONCE = 50
+_POLL = 0.25
+_MISSING = Failure(reason=Reason.INTERNAL_ERROR, message="A batch ended without all its results. Run again.")
+
+
+async def take_lease(store: Store, address: Address) -> None:
+    """Waits out a pause, and then another campaign's lease."""
+    while True:
+        standing = await to_thread(store.campaigns.standing, address.campaign)
+        if standing.cancel:
+            raise standing.cancel.as_fault()
+        paused = standing.control is Control.PAUSE
+        if not paused and await to_thread(store.leases.acquire, address):
+            return
+        with waiting("resume" if paused else "another campaign's lease"):
+            await asyncio.sleep(_POLL)
+
+
+class PullRequestSteps:
+    def __init__(self, services: Services, intakes: Intakes) -> None:
+        self._services, self._store, self._intakes = services, services.store, intakes
+        self._planners = asyncio.Semaphore(_PLANNED_AT_ONCE)
+
+    @activity.defn
+    async def prepare(self, run: PullRequestRun) -> Preparation:
+        await take_lease(self._store, run.address)
+        async with self._planners:
+            return Preparation(event=await to_thread(self._prepare, run))
+
+    def _prepare(self, run: PullRequestRun) -> Planned | Skipped:
+        campaign = run.address.campaign
+        intake = self._intakes(campaign)
+        if isinstance(dossier := intake.examine(run.listed), Skip):
+            return Skipped(skip=dossier)
+        review = dossier.identity.id
+        papers: list[desk.Paper] = [(review, DOSSIER, dossier)]
+
+        def keep(name: str, pack: Pack, outcome: UnitOutcome | None) -> None:
+            papers.extend(desk.unit_papers(review, name, pack, outcome))
+            if len(papers) >= _PAPERS_AT_ONCE:
+                self._store.scratch.put(campaign, papers)
+                papers.clear()
+
+        survey = Survey(self._services, intake.spec, campaign, dossier)
+        manifest = survey.run(keep)
+        pending = {number: batch for number, batch in survey.batches.items() if batch.pending}
+        for number, batch in pending.items():
+            opened = BatchOpened(units=tuple(batch.pending), cached=batch.cached)
+            papers.append((batch_folder(review, number), BATCH, opened))
+        self._store.scratch.put(campaign, papers)
+        if survey.cached:
+            self._store.budgets.note(Call(run.address, f"plan/{run.attempt}", 0), Usage(cache_hits=survey.cached))
+        if pending:
+            self._store.budgets.hold(run.address, as_amount(survey.estimate))
+        return Planned(identity=dossier.identity, manifest=self._store.documents.put(manifest), batches=tuple(pending))
+
+    @activity.defn
+    async def checkpoint(self, run: PullRequestRun) -> None:
+        """Raises if another batch would be sent in vain."""
+        await to_thread(self._checkpoint, run)
+
+    def _checkpoint(self, run: PullRequestRun) -> None:
+        assert run.identity
+        if stop := self._store.campaigns.standing(run.address.campaign).stop:
+            raise stop.as_fault()
+        self._store.leases.check(run.address)
+        if self._services.dossier(run.address.campaign, run.identity.id).brief.is_model:
+            self._store.budgets.affords(run.address, Ask(0, SMALLEST_OUTPUT, verification=True))
+        self._check_head(run.identity)
+
+    def _check_head(self, identity: ReviewIdentity) -> None:
+        pull = self._services.source(identity.pull.host).pull(identity.pull)
+        if pull.state != "open":
+            raise Fault(Reason.CLOSED, f"It was {pull.state} during its review.")
+        if pull.head_sha != identity.head_sha:
+            raise Fault(Reason.HEAD_MOVED, "It got a push during its review. The next run reuses what was paid for.")
+
+    @activity.defn
+    async def consolidate(self, run: PullRequestRun) -> Consolidation:
+        return await to_thread(self._consolidate, run)
+
+    def _consolidate(self, run: PullRequestRun) -> Consolidation:
+        assert run.identity and run.manifest
+        campaign, identity = run.address.campaign, run.identity
+        self._store.budgets.release(run.address)
+        manifest = self._store.documents.get(run.manifest, Manifest)
+        if manifest is None or manifest.identity != identity:
+            raise Fault(Reason.INTERNAL_ERROR, "The store holds no manifest for this review. Run again.")
+        dossier, interruption = self._services.dossier(campaign, identity.id), self._interruption(run, identity)
+        review, gap = consolidate(
+            manifest,
+            dossier.brief,
+            lambda name: desk.read_unit(self._store, campaign, identity.id, name),
+            lambda paths: self._diffs(dossier, paths),
+            run.stop or _MISSING,
+        )
+        unchanged = True if interruption is None else False if interruption.reason in SUPERSEDING else None
+        summary = Summary(
+            document=self._store.documents.put(review),
+            findings=len(review.findings),
+            worst=max((finding.severity for finding in review.findings), key=lambda each: each.weight, default=None),
+            gap=gap,
+            gates=self._intakes(campaign).gates(review, dossier.brief, head_unchanged=unchanged),
+        )
+        return Consolidation(summary=summary, interruption=interruption)
+
+    def _interruption(self, run: PullRequestRun, identity: ReviewIdentity) -> Failure | None:
+        if cancel := self._store.campaigns.standing(run.address.campaign).cancel:
+            return cancel
+        try:
+            self._store.leases.check(run.address)
+            self._check_head(identity)
+        except Fault as fault:
+            if fault.reason not in (*SUPERSEDING, Reason.LEASE_LOST):
+                raise
+            return fault.failure
+        return None
+
+    def _diffs(self, dossier: Dossier, paths: Collection[str]) -> Iterator[FileDiff]:
+        identity = dossier.identity
+        with self._services.mirror_of(dossier) as mirror:
+            comparison = mirror.compare(identity.merge_base, identity.head_sha, dossier.brief.settings.files.max_bytes)
+            yield from comparison.diffs([file for file in comparison.files() if file.path in paths])

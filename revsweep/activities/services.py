@@ -1,0 +1,60 @@
+"""The adapters that one process works with."""
+
+import threading
+from functools import lru_cache
+
+from revsweep.activities.models import Models
+from revsweep.contracts.environment import Environment
+from revsweep.contracts.failures import Fault, Reason
+from revsweep.contracts.papers import Dossier
+from revsweep.contracts.scm import Forge, HostRef, Repository, Source
+from revsweep.contracts.settings import Settings
+from revsweep.scm import registry
+from revsweep.scm.mirror import Mirror, Mirrors
+from revsweep.store.store import Store
+
+DOSSIER = "dossier"
+
+
+class Services:
+    def __init__(self, environment: Environment, settings: Settings) -> None:
+        """`settings` are the process's own. They, not a campaign's, say where keys go and what may be run."""
+        self.environment, self.settings = environment, settings
+        self.store = Store(environment)
+        self.models = Models(settings, environment.keys)
+        self.mirrors = Mirrors(environment.home / "mirrors")
+        self.dossier = lru_cache(256)(self._read_dossier)
+        self._sources: dict[HostRef, Source] = {}
+        self._lock = threading.Lock()
+
+    def source(self, host: HostRef) -> Source:
+        with self._lock:
+            if host not in self._sources:
+                self._sources[host] = registry.connect(host, self.environment.hosts, self.store.responses)
+            return self._sources[host]
+
+    def forge(self, host: HostRef) -> Forge:
+        if isinstance(source := self.source(host), Forge):
+            return source
+        message = f"{host.url} is a local repository: it takes no review, status or merge. Leave that flag out."
+        raise Fault(Reason.INVALID_INPUT, message)
+
+    def mirror(self, host: HostRef, repository: Repository) -> Mirror:
+        return self.mirrors.open(self.source(host).remote(repository))
+
+    def mirror_of(self, dossier: Dossier) -> Mirror:
+        """A mirror that holds the reviewed commits, also on a worker that did not plan the review."""
+        identity, pull = dossier.identity, dossier.pull
+        mirror = self.mirror(pull.ref.host, dossier.repository)
+        if not mirror.has(identity.head_sha, identity.merge_base):
+            mirror.fetch([pull.head_ref, f"refs/heads/{pull.base_branch}"])
+            if not mirror.has(identity.head_sha, identity.merge_base):
+                raise Fault(Reason.HEAD_MOVED, "The reviewed commit was pushed over. The next run reviews the new one.")
+        return mirror
+
+    def _read_dossier(self, campaign: str, review: str) -> Dossier:
+        return self.store.scratch.folder(campaign, review).get(DOSSIER, Dossier)
+
+    async def aclose(self) -> None:
+        await self.models.aclose()
+        self.store.close()

@@ -1,0 +1,153 @@
+"""What every activity gets: heartbeats, waits that a cancel can end, and faults translated for Temporal."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from temporalio import activity
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
+
+from revsweep.contracts.campaign import Address
+from revsweep.contracts.failures import TRANSIENT, Fault, Reason
+from revsweep.contracts.settings import RetrySettings
+from revsweep.store.store import Store
+
+_log = logging.getLogger(__name__)
+_PULSE = 1.0
+_LONGEST_BACKOFF = 60.0
+# Temporal waits this much of a delay. The next attempt waits the rest, where a cancel or a deadline can reach it.
+_TEMPORAL_WAITS = 5.0
+# Being told to slow down, or a database restarting, is ordinary, and gets this many times the attempts.
+_PATIENCE = {Reason.RATE_LIMITED: 4, Reason.HOST_RATE_LIMITED: 4, Reason.STORE_UNAVAILABLE: 2}
+_A_CALL = "the model's answer"
+
+
+@dataclass
+class _Attempt:
+    faults: int = 0  # carried in heartbeats, so that a crashed worker uses up no retry
+    not_before: float = 0
+    waiting_for: str | None = None
+
+
+_attempt: ContextVar[_Attempt] = ContextVar("attempt")
+
+
+@contextmanager
+def waiting(reason: str) -> Iterator[None]:
+    """Marks a wait that `status` shows, and that a cancel, a deadline or a shutdown ends."""
+    attempt = _attempt.get()
+    attempt.waiting_for = reason
+    try:
+        yield
+    finally:
+        attempt.waiting_for = None
+
+
+@contextmanager
+def calling() -> Iterator[None]:
+    """Marks a model call. It is being paid for, so only a cancel ends it."""
+    with waiting(_A_CALL):
+        yield
+
+
+class Supervision(Interceptor):
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def intercept_activity(self, next: ActivityInboundInterceptor) -> ActivityInboundInterceptor:
+        return _Supervisor(next, self._store)
+
+
+class _Supervisor(ActivityInboundInterceptor):
+    def __init__(self, next: ActivityInboundInterceptor, store: Store) -> None:
+        super().__init__(next)
+        self._store = store
+
+    async def execute_activity(self, input: ExecuteActivityInput) -> Any:
+        info, (order,) = activity.info(), input.args
+        address = order if isinstance(order, Address) else order.address
+        attempt = _Attempt(info.attempt - 1) if info.is_local else _Attempt(*info.heartbeat_details)
+        _attempt.set(attempt)
+        try:
+            if info.is_local:
+                return await super().execute_activity(input)
+            return await self._watch(asyncio.create_task(self._when_due(input, attempt)), address, attempt)
+        except Fault as fault:
+            raise await self._translate(fault, address, attempt) from None
+        except ApplicationError:
+            raise
+        except Exception as error:
+            # Its text may quote source, so only the log gets it.
+            _log.exception("%s failed unexpectedly", info.activity_type)
+            message = f"{info.activity_type} met a bug ({type(error).__name__}). The worker's log has the details."
+            raise ApplicationError(message, type=Reason.INTERNAL_ERROR, non_retryable=True) from None
+
+    async def _when_due(self, input: ExecuteActivityInput, attempt: _Attempt) -> Any:
+        if (delay := attempt.not_before - time.time()) > 0:
+            with waiting("its next try"):
+                await asyncio.sleep(delay)
+        return await super().execute_activity(input)
+
+    async def _watch(self, work: asyncio.Task[Any], address: Address, attempt: _Attempt) -> Any:
+        info = activity.info()
+        shown = "what a dead attempt left" if info.attempt > 1 else None
+        try:
+            while not (await asyncio.wait([work], timeout=_PULSE))[0]:
+                activity.heartbeat(attempt.faults, attempt.not_before)
+                if attempt.waiting_for != shown:
+                    await self._show(address, shown := attempt.waiting_for)
+                if attempt.waiting_for:
+                    await self._interrupt(address, attempt)
+            return work.result()
+        finally:
+            work.cancel()
+            await asyncio.gather(work, return_exceptions=True)
+            if shown:
+                await self._show(address, None)
+
+    async def _interrupt(self, address: Address, attempt: _Attempt) -> None:
+        """Raises if the wait must end."""
+        try:
+            standing = await asyncio.to_thread(self._store.campaigns.standing, address.campaign)
+        except Fault:
+            return  # a call in flight must outlive a hiccup of the database
+        if attempt.waiting_for is None:
+            return
+        if failure := standing.cancel if attempt.waiting_for == _A_CALL else standing.interruption:
+            raise failure.as_fault()
+        if activity.is_worker_shutdown() and attempt.waiting_for != _A_CALL:
+            raise handing_over()
+
+    async def _show(self, address: Address, reason: str | None) -> None:
+        with suppress(Fault):
+            await asyncio.to_thread(self._store.waits.note, address, activity.info().activity_id, reason)
+
+    async def _translate(self, fault: Fault, address: Address, attempt: _Attempt) -> ApplicationError:
+        policy = RetrySettings()
+        with suppress(Fault):
+            policy = (await asyncio.to_thread(self._store.campaigns.spec, address.campaign)).settings.retry
+        again = fault.reason in TRANSIENT and attempt.faults + 1 < policy.attempts * _PATIENCE.get(fault.reason, 1)
+        delay = fault.retry_after or min(policy.backoff * 2**attempt.faults, _LONGEST_BACKOFF)
+        if again and not activity.info().is_local:
+            activity.heartbeat(attempt.faults + 1, time.time() + delay)
+            delay = min(delay, _TEMPORAL_WAITS)
+        _log.info("%s: %s", fault.reason, fault, extra={"workflow": address.workflow_id, "will_retry": again})
+        return ApplicationError(
+            fault.failure.message,
+            type=fault.reason.value,
+            non_retryable=not again,
+            next_retry_delay=timedelta(seconds=delay) if again else None,
+            category=ApplicationErrorCategory.BENIGN,
+        )
+
+
+def handing_over() -> ApplicationError:
+    """Gives the activity back to Temporal, for the next worker."""
+    return ApplicationError("The worker is stopping.", category=ApplicationErrorCategory.BENIGN)

@@ -1,0 +1,124 @@
+"""From a change to its manifest: which units it has, and which of them the cache already answers."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from revsweep.activities.services import Services
+from revsweep.contracts.base import digest
+from revsweep.contracts.campaign import CampaignSpec
+from revsweep.contracts.failures import Failure, Fault, Reason
+from revsweep.contracts.packs import FileNote, Pack
+from revsweep.contracts.papers import Dossier, UnitOutcome
+from revsweep.contracts.review import ContextNote, Estimate, Manifest, PlannedUnit
+from revsweep.providers.pricing import cost
+from revsweep.review import prompts, units
+from revsweep.review.estimates import Estimator
+from revsweep.review.listing import render_pack
+from revsweep.review.packing import plan_change
+from revsweep.review.profiles import recipe
+from revsweep.review.tokens import estimate_tokens
+
+MOST_FILES = 200_000
+Keep = Callable[[str, Pack, UnitOutcome | None], None]
+
+
+@dataclass
+class Batch:
+    pending: list[str] = field(default_factory=list)
+    cached: int = 0
+
+
+def unit_key(pack: Pack, dossier: Dossier) -> str:
+    """A unit that can read beyond its pack is reused whole only on the same commits; its turns, wherever they fit."""
+    identity = dossier.identity
+    reads_beyond = recipe(pack, dossier.brief).tool_calls > 0 or not dossier.brief.is_model
+    commits = (identity.merge_base, identity.head_sha) if reads_beyond else None
+    return digest("unit", identity.fingerprint, pack.unnumbered(), commits)
+
+
+def fresh_for(spec: CampaignSpec, campaign: str) -> str | None:
+    """The campaign whose answers alone may be reused, if it is a fresh one."""
+    return campaign if spec.fresh else None
+
+
+class Survey:
+    def __init__(self, services: Services, spec: CampaignSpec, campaign: str, dossier: Dossier) -> None:
+        self._services, self._spec, self._campaign, self._dossier = services, spec, campaign, dossier
+        self._estimator = Estimator(dossier.brief, cost)
+        self._overhead = prompts.overhead(dossier.brief)
+        self._files_sent: set[str] = set()
+        self.files_wanted: set[str] = set()
+        self.batches: dict[int, Batch] = {}
+        self.unit_estimates: list[Estimate] = []
+
+    @property
+    def estimate(self) -> Estimate:
+        return self._estimator.total
+
+    @property
+    def cached(self) -> int:
+        return sum(batch.cached for batch in self.batches.values())
+
+    def run(self, keep: Keep) -> Manifest:
+        """Packs stream past `keep`, each with its outcome if that is known, so memory does not grow with them."""
+        identity, settings = self._dossier.identity, self._dossier.brief.settings
+        excluded: list[FileNote] = []
+        planned: list[PlannedUnit] = []
+        size = settings.review.batch_size
+        with self._services.mirror_of(self._dossier) as mirror:
+            comparison = mirror.compare(identity.merge_base, identity.head_sha, settings.files.max_bytes)
+            if len(files := comparison.files()) > MOST_FILES:
+                message = f"It changes {len(files):,} files, and the limit is {MOST_FILES:,}. Split it."
+                raise Fault(Reason.TOO_MANY_FILES, message)
+            for item in plan_change(comparison, self._dossier.brief, self._overhead):
+                if isinstance(item, FileNote):
+                    excluded.append(item)
+                    continue
+                batch, name = len(planned) // size + 1, str(len(planned) + 1)
+                planned.append(self._planned(name, item))
+                for unit in self._resolve(batch, name, item, planned[-1].input_tokens):
+                    keep(*unit)
+        batches = tuple(tuple(planned[start : start + size]) for start in range(0, len(planned), size))
+        if self._spec.batch and self._spec.batch > len(batches):
+            raise Fault(Reason.INVALID_INPUT, f"There is no batch {self._spec.batch}: the review has {len(batches)}.")
+        paths = tuple(file.path for file in files)
+        return Manifest(identity=identity, files=paths, excluded=tuple(excluded), batches=batches)
+
+    def _planned(self, name: str, pack: Pack) -> PlannedUnit:
+        return PlannedUnit(
+            id=name,
+            paths=pack.paths,
+            risk=pack.risk,
+            risk_evidence=pack.risk_evidence,
+            context=tuple(dict.fromkeys(ContextNote(path=each.path, why=each.why) for each in pack.context)),
+            input_tokens=self._overhead(pack.paths) + estimate_tokens(render_pack(pack)),
+        )
+
+    def _resolve(
+        self, number: int, name: str, pack: Pack, tokens: int
+    ) -> Iterator[tuple[str, Pack, UnitOutcome | None]]:
+        batch, selected = self.batches.setdefault(number, Batch()), self._spec.batch in (None, number)
+        only_from = fresh_for(self._spec, self._campaign) if selected else None
+        outcome = self._services.store.answers.get(unit_key(pack, self._dossier), UnitOutcome, only_from=only_from)
+        if outcome:
+            batch.cached += outcome.result is not None
+        elif refusal := self._withhold(pack, selected=selected):
+            outcome = UnitOutcome(failure=refusal)
+        else:
+            batch.pending.append(name)
+            self.unit_estimates.append(self._estimator.add(pack, tokens))
+        yield name, pack, outcome
+        for part, smaller in units.parts(name, pack, outcome).items() if outcome else ():
+            yield from self._resolve(number, part, smaller, self._planned(part, smaller).input_tokens)
+
+    def _withhold(self, pack: Pack, *, selected: bool) -> Failure | None:
+        if not selected:
+            message = f"Only batch {self._spec.batch} was asked for. Run again without --batch for the rest."
+            return Failure(reason=Reason.NOT_SELECTED, message=message)
+        self.files_wanted.update(pack.paths)
+        limit, new = self._spec.settings.budget.max_files, set(pack.paths) - self._files_sent
+        if limit is not None and len(self._files_sent) + len(new) > limit:
+            remedy = f"Raise it to {len(pack.paths)} or more" if len(pack.paths) > limit else "Run again to go on"
+            return Failure(reason=Reason.TOO_MANY_FILES, message=f"It has more files than --max-files. {remedy}.")
+        self._files_sent |= new
+        return None

@@ -1,0 +1,93 @@
+"""Running the tools that a model asked for."""
+
+import tempfile
+from asyncio import to_thread
+from pathlib import Path
+
+from temporalio import activity
+
+from revsweep.activities.desk import Desk
+from revsweep.activities.services import Services
+from revsweep.activities.supervision import waiting
+from revsweep.activities.survey import fresh_for
+from revsweep.contracts.base import digest
+from revsweep.contracts.failures import Fault, Reason
+from revsweep.contracts.orders import ToolOrder, ToolReport
+from revsweep.contracts.papers import Dossier, ToolResult, ToolResults
+from revsweep.contracts.provider import ToolCall, ToolSpec
+from revsweep.contracts.steps import Step, StepKind
+from revsweep.review import guards
+from revsweep.review.profiles import delegate
+from revsweep.review.toolbox import TOOLS, run_tool
+from revsweep.scm.sandbox import run_sandboxed
+
+_RUN_TESTS = "run_tests"
+_DELEGATES = {"explore": StepKind.EXPLORATION, "ask_advisor": StepKind.ADVICE}
+
+
+def tools_for(step: Step, dossier: Dossier) -> tuple[ToolSpec, ...]:
+    withheld = {_RUN_TESTS, *_DELEGATES} if step.kind is StepKind.EXPLORATION else set()
+    if dossier.pull.fork or not dossier.brief.settings.tools.test_command:
+        withheld.add(_RUN_TESTS)
+    return tuple(spec for name, spec in TOOLS.items() if step.tools and name not in withheld)
+
+
+class Tools:
+    def __init__(self, services: Services) -> None:
+        self._services, self._store = services, services.store
+
+    @activity.defn
+    async def use_tools(self, order: ToolOrder) -> ToolReport:
+        desk, step = await to_thread(Desk, self._services, order.unit), order.step
+        offered = {spec.name for spec in tools_for(step, desk.dossier)}
+        earlier = [call for index in range(order.index) for call in desk.request(step, index).tool_calls]
+        results: list[ToolResult] = []
+        questions: dict[Step, str] = {}
+        for position, call in enumerate(desk.request(step, order.index).tool_calls):
+            if position >= order.granted:
+                result = ToolResult(text=guards.OVER_THE_LIMIT)
+            elif guards.repeats(call, earlier):
+                result = ToolResult(text=guards.REPEATED)
+            elif call.name not in offered:
+                result = ToolResult(text=guards.UNKNOWN_TOOL)
+            elif call.name == _RUN_TESTS:
+                result = await self._run_tests(order.address.campaign, desk.dossier)
+            elif call.name not in _DELEGATES:
+                result = ToolResult(text=await to_thread(self._read, desk.dossier, call))
+            elif question := guards.question_of(call):
+                name = f"{step.name}/{call.name}.{order.index}.{position}"
+                questions[delegate(_DELEGATES[call.name], name, desk.dossier.brief.settings)] = question
+                result = ToolResult(delegate=name)
+            else:
+                result = ToolResult(text=guards.NO_QUESTION)
+            results.append(result)
+            earlier.append(call)
+        by_name = {asked.name: question for asked, question in questions.items()}
+        await to_thread(desk.file_results, step, order.index, ToolResults(results=tuple(results)), by_name)
+        return ToolReport(delegates=tuple(questions), repeated=ToolResult(text=guards.REPEATED) in results)
+
+    def _read(self, dossier: Dossier, call: ToolCall) -> str:
+        identity, limit = dossier.identity, dossier.brief.settings.files.max_bytes
+        with self._services.mirror_of(dossier) as mirror:
+            return run_tool(call, mirror.compare(identity.merge_base, identity.head_sha, limit))
+
+    async def _run_tests(self, campaign: str, dossier: Dossier) -> ToolResult:
+        tools = dossier.brief.settings.tools
+        if tools.test_command != self._services.settings.tools.test_command:
+            message = "This worker is not configured with the campaign's [tools] test_command. Give it the same."
+            raise Fault(Reason.MISCONFIGURED, message)
+        # Test output holds timings. Keeping it per commit keeps the turns that follow it in the cache.
+        key = digest(_RUN_TESTS, dossier.identity.head_sha, tools.test_command)
+        only_from = fresh_for(await to_thread(self._store.campaigns.spec, campaign), campaign)
+        if results := await to_thread(self._store.answers.get, key, ToolResults, only_from=only_from):
+            return results.results[0]
+        with tempfile.TemporaryDirectory(prefix="revsweep-tests-", ignore_cleanup_errors=True) as folder:
+            await to_thread(self._export, dossier, Path(folder))
+            with waiting("the tests"):
+                result = ToolResult(text=await run_sandboxed(tools.test_command, Path(folder), tools.test_timeout))
+        await to_thread(self._store.answers.put, key, ToolResults(results=(result,)), campaign)
+        return result
+
+    def _export(self, dossier: Dossier, folder: Path) -> None:
+        with self._services.mirror_of(dossier) as mirror:
+            mirror.export(dossier.identity.head_sha, folder)

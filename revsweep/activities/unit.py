@@ -1,0 +1,53 @@
+"""The steps of a batch and a unit that call no model."""
+
+from asyncio import to_thread
+
+from temporalio import activity
+
+from revsweep.activities.desk import Desk, unit_papers
+from revsweep.activities.services import Services
+from revsweep.activities.survey import unit_key
+from revsweep.contracts.events import Analysed, BatchOpened, UnitEnding
+from revsweep.contracts.orders import BatchOrder, Conclusion, UnitOrder
+from revsweep.contracts.steps import Recipe
+from revsweep.review import units
+
+BATCH = "batch"
+
+
+def batch_folder(review: str, number: int) -> str:
+    return f"{review}/{BATCH}/{number}"
+
+
+class UnitSteps:
+    def __init__(self, services: Services) -> None:
+        self._services, self._store = services, services.store
+
+    @activity.defn
+    async def open_batch(self, order: BatchOrder) -> BatchOpened:
+        name = batch_folder(order.review, order.number)
+        return (await to_thread(self._store.scratch.folder, order.address.campaign, name)).get(BATCH, BatchOpened)
+
+    @activity.defn
+    async def open_unit(self, order: UnitOrder) -> Recipe:
+        return (await to_thread(Desk, self._services, order)).recipe
+
+    @activity.defn
+    async def gather_candidates(self, order: UnitOrder) -> Analysed:
+        desk = await to_thread(Desk, self._services, order)
+        return Analysed(candidates=tuple(each.id for each in units.candidates(desk.recipe, desk.answers())))
+
+    @activity.defn
+    async def conclude(self, conclusion: Conclusion) -> UnitEnding:
+        return await to_thread(self._conclude, conclusion)
+
+    def _conclude(self, conclusion: Conclusion) -> UnitEnding:
+        unit, campaign = conclusion.unit, conclusion.address.campaign
+        desk = Desk(self._services, unit)
+        outcome = units.conclude(unit.name, desk.pack, desk.recipe, desk.answers(), conclusion.run, conclusion.failure)
+        if not outcome.failure:
+            self._store.answers.put(unit_key(desk.pack, desk.dossier), outcome, campaign)
+        parts = units.parts(unit.name, desk.pack, outcome)
+        papers = [paper for name, part in parts.items() for paper in unit_papers(unit.review, name, part, None)]
+        self._store.scratch.put(campaign, [*unit_papers(unit.review, unit.name, desk.pack, outcome), *papers])
+        return UnitEnding(failure=outcome.failure, parts=tuple(parts))

@@ -1,0 +1,82 @@
+"""Mistakes that can be caught before anything is paid for."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from revsweep.activities.delivery import evaluation_required
+from revsweep.activities.services import Services
+from revsweep.contracts.campaign import CampaignSpec
+from revsweep.contracts.failures import TRANSIENT, Fault, Reason
+from revsweep.contracts.scm import PullRef, Target
+from revsweep.contracts.settings import ModelSettings, Settings
+from revsweep.contracts.usage import Usage
+from revsweep.providers import registry
+from revsweep.providers.pricing import cost
+from revsweep.review.fingerprints import qualification
+from revsweep.review.prompts import check_settings
+
+# A re-run may name thousands of pull requests. A typing mistake is among the first few.
+_TARGETS_CHECKED = 20
+
+
+def check_spec(services: Services, spec: CampaignSpec) -> None:
+    """What needs neither a key nor the network."""
+    settings = spec.settings
+    if spec.merge and not settings.merge.enabled:
+        raise Fault(Reason.INVALID_INPUT, "--merge needs `enabled = true` under [merge], in a file given by --config.")
+    check_settings(settings)
+    budget = settings.budget
+    costed = any(each.max_cost is not None for each in (budget, budget.pull_request, budget.unit))
+    for model in _models(settings):
+        registry.abilities(model)
+        if costed and cost(model, Usage(input_tokens=1, output_tokens=1)) is None:
+            message = f"A cost ceiling needs the price of {model.name}. Set [model] input_price and output_price."
+            raise Fault(Reason.INVALID_INPUT, message)
+    if len({registry.abilities(model).is_model for model in _models(settings)}) > 1:
+        raise Fault(Reason.INVALID_INPUT, "The static provider cannot be mixed with models. Remove the [tiers].")
+    if spec.post and "post" in settings.quality.require_eval:
+        evaluation = services.store.evaluations.latest(qualification(settings))
+        if not (evaluation and evaluation.meets(settings.quality)):
+            raise evaluation_required()
+
+
+def check_targets(services: Services, spec: CampaignSpec) -> None:
+    for target in spec.targets[:_TARGETS_CHECKED]:
+        if spec.writes:
+            services.forge(target.host)
+        with _unless_transient():
+            _look_up(services, target)
+
+
+async def check_everything(services: Services, spec: CampaignSpec) -> None:
+    """For a campaign that this process will run itself."""
+    check_spec(services, spec)
+    providers = [services.models.provider(model) for model in _models(spec.settings)]
+    await asyncio.to_thread(check_targets, services, spec)
+    for provider in providers:
+        await provider.check()
+
+
+def _look_up(services: Services, target: Target) -> None:
+    source = services.source(target.host)
+    if target.name.endswith("/*"):
+        source.repositories(target.name.removesuffix("/*"))
+    elif target.number is None:
+        source.repository(target.name)
+    else:
+        source.pull(PullRef(host=target.host, repository=target.name, number=target.number))
+
+
+def _models(settings: Settings) -> list[ModelSettings]:
+    return list(dict.fromkeys((settings.model, *settings.tiers.values())))
+
+
+@contextmanager
+def _unless_transient() -> Iterator[None]:
+    """A passing fault is no mistake, and the campaign will retry it."""
+    try:
+        yield
+    except Fault as fault:
+        if fault.reason not in TRANSIENT:
+            raise

@@ -1,0 +1,93 @@
+"""A report is the fold of the journal, with the reviews that its events point to."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from revsweep.contracts import events
+from revsweep.contracts.campaign import Address
+from revsweep.contracts.events import Entry
+from revsweep.contracts.failures import Failure, Reason
+from revsweep.contracts.lifecycle import fold
+from revsweep.contracts.report import CampaignOutcome, Outcome, PullRequestReport, Report
+from revsweep.contracts.review import Review
+from revsweep.contracts.runs import PullRequestRun
+from revsweep.contracts.settings import Settings
+from revsweep.providers.registry import abilities
+from revsweep.review.consolidation import reviewer_name
+from revsweep.scm.targets import describe_target
+from revsweep.store.campaigns import CampaignRecord
+from revsweep.store.store import Store
+
+UNFINISHED = "unfinished"
+_NO_MODEL = "No model was used: the static provider reports only what ruff and the secret scanner find."
+_REVIEW_FIELDS = PullRequestReport.model_fields.keys() & Review.model_fields.keys()
+
+
+def build_report(store: Store, campaign: str, *, with_pull_requests: bool = True) -> Report:
+    record = store.campaigns.get(campaign)
+    spec, address, cancelled = record.spec, Address(campaign=record.id), record.standing.cancel is not None
+    streams = store.journal.streams(record.id) if with_pull_requests else {}
+    pulls = [pull_report(store, stream, entries, cancelled=cancelled) for stream, entries in streams.items()]
+    return Report(
+        campaign_id=record.id,
+        outcome=record.outcome or (CampaignOutcome.CANCELLED if cancelled else CampaignOutcome.PARTIAL),
+        targets=tuple(map(describe_target, spec.targets)),
+        reviewer=reviewer_name(spec.settings),
+        block=spec.settings.review.block,
+        label=spec.label,
+        rerun_of=spec.rerun_of,
+        requested_by=spec.requested_by,
+        reason=spec.reason,
+        started_at=datetime.fromtimestamp(record.created_at, UTC),
+        finished_at=datetime.fromtimestamp(record.finished_at, UTC) if record.finished_at else None,
+        seconds=round(record.standing.worked, 3),
+        notices=notices(spec.settings),
+        failures=_failures(record, store.journal.read(address)),
+        usage=store.budgets.usage(address),
+        pull_requests=tuple(sorted(pulls, key=lambda pull: (pull.repository, pull.number))),
+    )
+
+
+def notices(settings: Settings) -> tuple[str, ...]:
+    return () if abilities(settings.model).is_model else (_NO_MODEL,)
+
+
+def pull_report(store: Store, address: Address, entries: Sequence[Entry], *, cancelled: bool) -> PullRequestReport:
+    run = fold(PullRequestRun(address=address), (entry.event for entry in entries))
+    listing, summary = run.listed, run.summary
+    review = store.documents.get(summary.document, Review) if summary and summary.document else None
+    found: dict[str, Any] = {name: getattr(review, name) for name in _REVIEW_FIELDS} if review else {}
+    outcome, reason = run.outcome, run.reason
+    if outcome is None:
+        outcome, reason = (Outcome.CANCELLED, Reason.CANCELLED.value) if cancelled else (Outcome.INCOMPLETE, UNFINISHED)
+    started = next((entry.at for entry in entries[1:]), entries[0].at)
+    return PullRequestReport(
+        repository=listing.ref.repository,
+        number=listing.ref.number,
+        title=listing.title,
+        head_sha=run.head_sha,
+        url=listing.url,
+        outcome=outcome,
+        reason=reason,
+        detail=run.failure.message if run.failure else "",
+        # What was found on a head that has moved on blocks nothing.
+        worst=summary.worst if summary and outcome is not Outcome.SUPERSEDED else None,
+        gates=summary.gates if summary else (),
+        review_url=run.review_url,
+        merge=run.merge,
+        usage=run.usage if run.outcome or not run.identity else store.budgets.usage(address),
+        seconds=round(max(0, entries[-1].at - started), 3),
+        **found,
+    )
+
+
+def _failures(record: CampaignRecord, entries: Sequence[Entry]) -> tuple[Failure, ...]:
+    failures: list[Failure | None] = [record.standing.halt]
+    for entry in entries:
+        match entry.event:
+            case events.CampaignStarted(failures=some) | events.RepositoriesListed(failures=some):
+                failures += some
+            case events.CampaignFinished(failure=failure):
+                failures.append(failure)
+    return tuple(filter(None, failures))

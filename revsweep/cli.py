@@ -1,0 +1,64 @@
+"""The command line. Commands import the engine only once they run, so that `--help` answers at once."""
+
+import os
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+from revsweep.commands import run
+from revsweep.commands.options import with_option_groups
+
+app = typer.Typer(
+    help="Review every open pull request with a model, and finish the job whatever happens.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+
+for command in (
+    run.run,
+    run.plan,
+):
+    app.command()(with_option_groups(command))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"revsweep {version('revsweep')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> NoReturn:
+    code: object = 0
+    try:
+        app(prog_name="revsweep")
+    except SystemExit as stop:
+        code = stop.code
+    except Exception as error:
+        from revsweep.commands.console import explain
+
+        explain(error)
+        code = 2
+    _leave(code if isinstance(code, int) else 0 if code is None else 2)
+
+
+def _leave(code: int) -> NoReturn:
+    """All that matters is stored. Do not wait for a thread that is still stuck on a stalled host."""
+    try:
+        sys.stdout.flush()
+        sys.stderr.flush()
+    finally:
+        os._exit(code)

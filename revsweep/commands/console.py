@@ -1,0 +1,41 @@
+"""Standard output is for results. Everything else goes to standard error or the log."""
+
+import logging
+import sys
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+
+from revsweep.output.terminal import plain
+
+_log = logging.getLogger(__name__)
+_LOG_BYTES = 2_000_000
+
+
+def say(message: str) -> None:
+    print(plain(message), file=sys.stderr, flush=True)
+
+
+def emit(text: str) -> None:
+    """A result, in UTF-8 whatever the locale is."""
+    sys.stdout.flush()
+    sys.stdout.buffer.write(text.encode(errors="replace") + (b"" if text.endswith("\n") else b"\n"))
+    sys.stdout.buffer.flush()
+
+
+def explain(error: Exception) -> None:
+    from revsweep.contracts.failures import Fault
+
+    if isinstance(error, Fault):
+        say(f"revsweep: {error}")
+        return
+    say(f"revsweep: unexpected {type(error).__name__}: {error}")
+    for handler in logging.getLogger().handlers:
+        _log.error("The command failed", exc_info=error)
+        say(f"The details are in {getattr(handler, 'baseFilename', 'the log')}.")
+
+
+def log_to_file(home: Path) -> None:
+    handler = RotatingFileHandler(home / "revsweep.log", maxBytes=_LOG_BYTES, backupCount=1, delay=True)
+    logging.basicConfig(handlers=[handler], format="%(asctime)s %(process)d %(levelname)s %(name)s %(message)s")
+    logging.getLogger("revsweep").setLevel(logging.INFO)
+    logging.raiseExceptions = False

@@ -1,0 +1,121 @@
+"""Flags that several commands share. A command takes a group as one parameter."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+Targets = Annotated[
+    list[str],
+    Argument(metavar="TARGET...", help="owner/repo, owner/repo#42, owner/*, a URL, or a local repository."),
+]
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Config = Annotated[Path | None, Option(metavar="FILE", help="Trusted settings. Default: ./revsweep.toml, untrusted.")]
+
+
+def _text(metavar: str, help: str, *names: str) -> Any:
+    return Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+@dataclass(frozen=True)
+class ModelFlags:
+    config: Config = None
+    provider: Annotated[str | None, _text("ID", "One of `revsweep providers`.")] = None
+    model: Annotated[str | None, _text("NAME", "The model.")] = None
+    base_url: Annotated[str | None, _text("URL", "The provider's endpoint.")] = None
+    transport: Annotated[str | None, _text("acp|headless", "How to talk to a CLI provider.")] = None
+    mode: Annotated[str | None, _text("isolated|trusted-local", "Whether a CLI provider may use your login.")] = None
+    concurrency: Annotated[int | None, _text("N", "Model calls in flight. Default: 4.")] = None
+
+
+@dataclass(frozen=True)
+class ReviewFlags:
+    profile: Annotated[str | None, _text("fast|full|deep|security", "Which steps a review takes.")] = None
+    preset: Annotated[str | None, _text("strict|lenient", "Sets the three thresholds below.")] = None
+    min_severity: Annotated[str | None, _text("SEVERITY", "Drop milder findings.")] = None
+    min_confidence: Annotated[float | None, _text("0..1", "Drop less certain findings. Default: 0.5.")] = None
+    block: Annotated[str | None, _text("SEVERITY", "Exit 1 at or above this. Default: blocker.")] = None
+    votes: Annotated[int | None, _text("N", "Sceptical votes on each finding. Default: 3.")] = None
+    lens: Annotated[list[str] | None, _text("NAME", "Use only this lens. Repeatable.")] = None
+    instruction: Annotated[str | None, _text("TEXT", "A free-form request to the reviewer.")] = None
+    conventions: Annotated[str | None, _text("PATH", "The conventions file, in the base branch.")] = None
+    language: Annotated[str | None, _text("NAME", "The language of comments.")] = None
+    exclude: Annotated[list[str] | None, _text("PATTERN", "Do not review these files. Repeatable.")] = None
+
+
+@dataclass(frozen=True)
+class BudgetFlags:
+    max_calls: Annotated[int | None, _text("N", "Model calls. Default: 1000.")] = None
+    max_tokens: Annotated[int | None, _text("N", "Tokens. Default: 10000000.")] = None
+    max_cost: Annotated[float | None, _text("USD", "Cost.")] = None
+    max_files: Annotated[int | None, _text("N", "Files sent to the model, per pull request.")] = None
+    deadline: Annotated[str | None, _text("DURATION", "Time at work, such as 10m. Default: 2h.")] = None
+
+
+@dataclass(frozen=True)
+class SelectionFlags:
+    base: Annotated[list[str] | None, _text("BRANCH", "Review pull requests into this branch. Repeatable.")] = None
+    drafts: Annotated[bool, Option("--drafts", help="Review drafts too.")] = False
+    forks: Annotated[bool, Option("--forks", help="Review pull requests from forks too.")] = False
+
+
+@dataclass(frozen=True)
+class ActionFlags:
+    post: Annotated[bool, Option("--post", help="Publish each complete review.")] = False
+    status: Annotated[bool, Option("--status", help="Publish each outcome as a commit status.")] = False
+    merge: Annotated[bool, Option("--merge", help="Merge what is safe. Needs [merge] enabled in --config.")] = False
+    label: Annotated[str | None, _text("TEXT", "Tag the campaign with what started it.")] = None
+
+
+@dataclass(frozen=True)
+class OutputFlags:
+    json: Json = False
+    format: Annotated[str | None, _text("text|markdown|json|html", "The report's format.", "--format")] = None
+    output: Annotated[Path | None, _text("FILE", "Write the report here.", "--output", "-o")] = None
+    sarif: Annotated[Path | None, _text("FILE", "Also write SARIF 2.1.0 here.")] = None
+    no_fail: Annotated[bool, Option("--no-fail", help="Exit 0 in spite of blocking findings.")] = False
+
+
+def settings_flags(*groups: object) -> dict[str, object]:
+    """The settings that these flags give, by dotted key. None: not given."""
+    flags: dict[str, object] = {}
+    for group in groups:
+        given = dict(vars(group))
+        match group:
+            case ModelFlags():
+                flags |= {"concurrency": group.concurrency, "model.name": group.model}
+                flags |= {f"model.{name}": given[name] for name in ("provider", "base_url", "transport", "mode")}
+            case ReviewFlags():
+                lenses = [name for each in given.pop("lens") or () for name in each.split(",") if name.strip()]
+                flags |= {"review.lenses": lenses or None, "files.exclude": given.pop("exclude") or None}
+                flags |= {f"review.{name}": value for name, value in given.items()}
+            case BudgetFlags():
+                flags |= {f"budget.{name}": value for name, value in given.items()}
+            case SelectionFlags():
+                flags["skip.bases"] = group.base or None
+                flags |= {f"skip.{name}": False for name in ("drafts", "forks") if given[name]}
+    return flags
+
+
+def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of each dataclass parameter as flags of their own."""
+    parameters = inspect.signature(command).parameters.values()
+    groups: dict[str, Any] = {each.name: each.annotation for each in parameters if is_dataclass(each.annotation)}
+    flat = [
+        part.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for each in parameters
+        for part in (inspect.signature(each.annotation).parameters.values() if each.name in groups else [each])
+    ]
+
+    @functools.wraps(command)
+    def flattened(**given: Any) -> None:
+        built = {name: group(**{f.name: given.pop(f.name) for f in fields(group)}) for name, group in groups.items()}
+        command(**given, **built)
+
+    vars(flattened)["__signature__"] = inspect.Signature(flat)
+    flattened.__annotations__ = {each.name: each.annotation for each in flat}
+    return flattened

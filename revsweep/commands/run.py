@@ -1,0 +1,64 @@
+"""`run` and `plan`."""
+
+from revsweep.commands.options import (
+    ActionFlags,
+    BudgetFlags,
+    Json,
+    ModelFlags,
+    OutputFlags,
+    ReviewFlags,
+    SelectionFlags,
+    Targets,
+)
+
+
+def run(
+    targets: Targets,
+    actions: ActionFlags,
+    output: OutputFlags,
+    model: ModelFlags,
+    review: ReviewFlags,
+    budget: BudgetFlags,
+    selection: SelectionFlags,
+) -> None:
+    """Review every open pull request of the targets. After a crash, the same command finishes the job."""
+    from revsweep.commands import session
+
+    with session.engine() as engine:
+        spec = session.spec_of(targets, session.load(model, review, budget, selection), actions)
+
+        from revsweep.commands.running import run_and_report
+
+        run_and_report(engine, spec, output)
+
+
+def plan(
+    targets: Targets,
+    model: ModelFlags,
+    review: ReviewFlags,
+    budget: BudgetFlags,
+    selection: SelectionFlags,
+    json: Json = False,
+) -> None:
+    """Show a run's files, batches, calls and cost, with no model call."""
+    from contextlib import closing
+
+    import typer
+    from rich.console import Console
+
+    from revsweep.activities.services import Services
+    from revsweep.campaigns import planning
+    from revsweep.commands import session
+    from revsweep.commands.console import emit
+    from revsweep.config.environment import load_environment
+    from revsweep.output.text import print_plan
+
+    spec = session.spec_of(targets, session.load(model, review, budget, selection), ActionFlags())
+    services = Services(load_environment(), spec.settings)
+    with closing(services.store):
+        planned = planning.plan(services, spec)
+    if json:
+        emit(planned.model_dump_json(indent=2))
+    else:
+        print_plan(planned, Console())
+    raise typer.Exit(2 if any(pull.failure for pull in planned.pull_requests) else 0)

@@ -1,0 +1,42 @@
+"""Running a campaign in the foreground, for every command that does."""
+
+import asyncio
+
+import typer
+
+from revsweep.activities.services import Services
+from revsweep.campaigns import launch, preflight
+from revsweep.campaigns.reports import build_report
+from revsweep.commands import session
+from revsweep.commands.console import say
+from revsweep.commands.options import OutputFlags
+from revsweep.commands.progress import showing_progress
+from revsweep.commands.reporting import chosen_format, deliver
+from revsweep.contracts.campaign import CampaignSpec
+from revsweep.contracts.report import Report
+from revsweep.engine.session import Engine
+
+
+def run_and_report(engine: Engine, spec: CampaignSpec, output: OutputFlags) -> None:
+    async def run() -> Report:
+        async with session.services(spec.settings) as services:
+            return await run_here(engine, services, spec)
+
+    chosen_format(output)
+    report = session.run_async(run())
+    delivered = deliver(report, output)
+    raise typer.Exit(report.exit_code(no_fail=output.no_fail) if delivered else 2)
+
+
+async def run_here(engine: Engine, services: Services, spec: CampaignSpec) -> Report:
+    await preflight.check_everything(services, spec)
+    client = await engine.client()
+    async with launch.serving(client, services, spec) as launched:
+        say(f"{'Resuming' if launched.resumed else 'Started'} campaign {launched.campaign}")
+        try:
+            async with showing_progress(services.store, launched.campaign):
+                await launch.finish(client, services.store, launched.campaign)
+        except asyncio.CancelledError:
+            say(f"What was paid for is kept. Run the same command again to resume campaign {launched.campaign}.")
+            raise
+    return build_report(services.store, launched.campaign)

@@ -1,0 +1,91 @@
+"""What a command opens before its work, and closes after it."""
+
+from __future__ import annotations
+
+import asyncio
+import signal
+from collections.abc import AsyncIterator, Coroutine, Iterator, Sequence
+from contextlib import asynccontextmanager, closing, contextmanager
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import typer
+
+from revsweep.commands.console import log_to_file, say
+from revsweep.commands.options import ActionFlags, ModelFlags, settings_flags
+from revsweep.config.home import prepare_home
+from revsweep.engine.session import Engine, open_engine
+
+if TYPE_CHECKING:
+    from revsweep.activities.services import Services
+    from revsweep.config.loading import Loaded
+    from revsweep.contracts.campaign import CampaignSpec
+    from revsweep.contracts.settings import Settings
+    from revsweep.store.store import Store
+
+T = TypeVar("T")
+
+
+@contextmanager
+def engine() -> Iterator[Engine]:
+    """Enter this first: the server then starts while the slow imports happen."""
+    home = prepare_home()
+    log_to_file(home)
+    with open_engine(home) as opened:
+        yield opened
+
+
+def load(model: ModelFlags, *groups: object) -> Loaded:
+    from revsweep.config.loading import load_settings
+
+    return load_settings(model.config, settings_flags(model, *groups))
+
+
+def spec_of(targets: Sequence[str], loaded: Loaded, actions: ActionFlags) -> CampaignSpec:
+    from revsweep.config.environment import load_environment
+    from revsweep.contracts.campaign import CampaignSpec
+    from revsweep.scm.targets import parse_target
+
+    hosts = load_environment().hosts
+    parsed = tuple(dict.fromkeys(parse_target(target, hosts) for target in targets))
+    return CampaignSpec(targets=parsed, settings=loaded.settings, pinned=loaded.pinned, **vars(actions))
+
+
+def store() -> closing[Store]:
+    from revsweep.config.environment import load_environment
+    from revsweep.store.store import Store
+
+    return closing(Store(load_environment()))
+
+
+@asynccontextmanager
+async def services(settings: Settings) -> AsyncIterator[Services]:
+    from revsweep.activities.services import Services
+    from revsweep.config.environment import load_environment
+
+    opened = Services(load_environment(), settings)
+    try:
+        yield opened
+    finally:
+        await opened.aclose()
+
+
+def run_async(work: Coroutine[Any, Any, T]) -> T:
+    """Ctrl-C and SIGTERM cancel the work, which then tidies up. A second signal ends the process at once."""
+    loop = asyncio.new_event_loop()
+    task = loop.create_task(work)
+
+    def stop() -> None:
+        task.cancel()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_DFL)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(number, stop)
+    try:
+        return loop.run_until_complete(task)
+    except asyncio.CancelledError:
+        say("Stopped.")
+        raise typer.Exit(2) from None
+    finally:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            loop.remove_signal_handler(number)

@@ -1,0 +1,42 @@
+"""What keeps a conversation with tools from running away."""
+
+from collections.abc import Sequence
+
+import orjson
+
+from revsweep.contracts.provider import ToolCall
+
+OVER_THE_LIMIT = "Not run: the tool calls of this review are used up."
+REPEATED = "Not run: you made this call before, and its result is above."
+UNKNOWN_TOOL = "Not run: there is no such tool."
+NO_QUESTION = "Not run: `question` must be a non-empty string."
+# Tool results may grow a conversation to this many packs. Then the answer is due.
+MOST_PACKS = 3
+_QUESTION_LIMIT = 2000
+
+
+def share_out(available: int, wanted: Sequence[int]) -> list[int]:
+    """One each in turn, until all are served or nothing is left."""
+    grants = [0] * len(wanted)
+    while available > 0 and (hungry := [i for i, want in enumerate(wanted) if grants[i] < want][:available]):
+        for index in hungry:
+            grants[index] += 1
+        available -= len(hungry)
+    return grants
+
+
+def repeats(call: ToolCall, earlier: Sequence[ToolCall]) -> bool:
+    return any((call.name, _arguments(call)) == (other.name, _arguments(other)) for other in earlier)
+
+
+def question_of(call: ToolCall) -> str | None:
+    arguments = _arguments(call)
+    question = arguments.get("question") if isinstance(arguments, dict) else None
+    return question.strip()[:_QUESTION_LIMIT] or None if isinstance(question, str) else None
+
+
+def _arguments(call: ToolCall) -> object:
+    try:
+        return orjson.loads(call.arguments or "{}")
+    except orjson.JSONDecodeError:
+        return call.arguments

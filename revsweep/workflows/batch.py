@@ -1,0 +1,37 @@
+"""One batch of a manifest: review its units, and then the parts of those that had to be split."""
+
+from temporalio import workflow
+
+from revsweep.activities.unit import UnitSteps
+from revsweep.contracts.events import UnitEnding, UnitsFinished
+from revsweep.contracts.failures import Fault
+from revsweep.contracts.orders import BatchOrder, UnitOrder
+from revsweep.contracts.runs import BatchRun, Phase
+from revsweep.workflows.calls import call_store, child, history_is_long, together
+from revsweep.workflows.journal import Journal
+from revsweep.workflows.review_unit import ReviewUnitWorkflow
+
+_UNITS_AT_ONCE = 16
+
+
+@workflow.defn(name="Batch")
+class BatchWorkflow:
+    @workflow.run
+    async def run(self, order: BatchOrder) -> BatchRun:
+        journal = Journal(order.resume or BatchRun(address=order.address))
+        if journal.run.phase is Phase.NEW:
+            await journal.record(await call_store(UnitSteps.open_batch, order))
+        while units := journal.run.pending[:_UNITS_AT_ONCE]:
+            if history_is_long():
+                workflow.continue_as_new(order.but(resume=journal.run))
+            endings = await together(_review(order, unit) for unit in units)
+            await journal.record(UnitsFinished(endings=dict(zip(units, endings, strict=True))))
+        return journal.run
+
+
+async def _review(batch: BatchOrder, name: str) -> UnitEnding:
+    order = UnitOrder(address=batch.address.unit(name), review=batch.review, name=name)
+    try:
+        return await child(ReviewUnitWorkflow.run, order, order.address.workflow_id)
+    except Fault as fault:
+        return UnitEnding(failure=fault.failure)

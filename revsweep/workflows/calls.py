@@ -1,0 +1,73 @@
+"""How workflows call activities and children. A failure on the other side comes back as a `Fault`."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any, TypeVar
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+from temporalio.exceptions import ApplicationError, CancelledError, FailureError
+
+from revsweep.contracts.failures import Fault, Reason
+
+T = TypeVar("T")
+Arg = TypeVar("Arg")
+Activity = Callable[[Any, Arg], Awaitable[T]]
+
+# Activities bound their own time and count their own faults. Temporal's part is to notice a dead worker.
+_HEARTBEAT = timedelta(seconds=8)
+_UNTIL_DONE = timedelta(days=365)
+_AFTER_A_CRASH = RetryPolicy(initial_interval=timedelta(seconds=0.2), backoff_coefficient=1, maximum_attempts=200)
+_LONG_HISTORY = 2000
+
+
+async def call(activity: Activity[Arg, T], arg: Arg) -> T:
+    with _faults():
+        return await start(activity, arg)
+
+
+def start(activity: Activity[Arg, T], arg: Arg) -> workflow.ActivityHandle[T]:
+    return workflow.start_activity_method(
+        activity, arg, start_to_close_timeout=_UNTIL_DONE, heartbeat_timeout=_HEARTBEAT, retry_policy=_AFTER_A_CRASH
+    )
+
+
+async def call_store(activity: Activity[Arg, T], arg: Arg) -> T:
+    """For a step that only touches the store: a local activity saves the trip to the server."""
+    with _faults():
+        return await workflow.execute_local_activity_method(
+            activity, arg, start_to_close_timeout=timedelta(minutes=2), retry_policy=_AFTER_A_CRASH
+        )
+
+
+async def child(run: Activity[Arg, T], order: Arg, workflow_id: str) -> T:
+    with _faults():
+        return await workflow.execute_child_workflow(run, order, id=workflow_id)
+
+
+async def together(steps: Iterable[Awaitable[T]]) -> list[T]:
+    """Let every step end before a failure is raised, so that nothing paid for is thrown away."""
+    results = await asyncio.gather(*steps, return_exceptions=True)
+    for result in results:
+        if isinstance(result, BaseException):
+            raise result
+    return [result for result in results if not isinstance(result, BaseException)]
+
+
+def history_is_long() -> bool:
+    return workflow.info().get_current_history_length() > _LONG_HISTORY
+
+
+@contextmanager
+def _faults() -> Iterator[None]:
+    try:
+        yield
+    except FailureError as error:
+        cause = error.cause or error
+        if isinstance(cause, ApplicationError) and cause.type in tuple(Reason):
+            raise Fault(Reason(cause.type), cause.message) from None
+        if isinstance(cause, CancelledError):
+            raise Fault(Reason.CANCELLED, "It was cancelled in Temporal.") from None
+        raise Fault(Reason.INTERNAL_ERROR, f"A step ended unexpectedly ({cause}). Run again.") from None

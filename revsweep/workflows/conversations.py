@@ -1,0 +1,67 @@
+"""A unit's conversations with the model. Each turn is one activity."""
+
+from collections.abc import Sequence
+
+from revsweep.activities.tools import Tools
+from revsweep.activities.turns import Turns
+from revsweep.contracts.failures import Fault, Reason
+from revsweep.contracts.orders import ToolOrder, Turn, TurnResult, UnitOrder
+from revsweep.contracts.steps import Step
+from revsweep.review.guards import share_out
+from revsweep.workflows.calls import call, together
+
+_REASKS = 2
+
+
+class Conversations:
+    def __init__(self, unit: UnitOrder, tool_calls: int) -> None:
+        self._unit = unit
+        self._tool_calls_left = tool_calls
+
+    async def hold(self, steps: Sequence[Step], *, candidates: tuple[str, ...] = (), keep: int = 0) -> list[TurnResult]:
+        """Bring each step to its answer, leaving `keep` tool calls for later steps.
+
+        They go turn by turn together. So the unit's tool calls are shared out the same way whichever reply comes
+        first, and a second run finds every turn in the cache.
+        """
+        answers: dict[str, TurnResult] = {}
+        turns = [Turn(unit=self._unit, step=step, candidates=candidates, may_call_tools=step.tools) for step in steps]
+        while turns:
+            if self._tool_calls_left <= keep:
+                turns = [turn.but(may_call_tools=False) for turn in turns]
+            taken = list(zip(turns, await together(map(_take, turns)), strict=True))
+            answers |= {turn.step.name: result for turn, result in taken if not result.tool_calls}
+            turns = await self._use_tools(
+                [(turn, result.tool_calls) for turn, result in taken if result.tool_calls], keep
+            )
+        return [answers[step.name] for step in steps]
+
+    async def _use_tools(self, requests: Sequence[tuple[Turn, int]], keep: int) -> list[Turn]:
+        """Returns the turns that follow."""
+        grants = share_out(self._tool_calls_left - keep, [wanted for _, wanted in requests])
+        self._tool_calls_left -= sum(grants)
+        turns = [turn for turn, _ in requests]
+        reports = await together(
+            call(Tools.use_tools, ToolOrder(unit=self._unit, step=turn.step, index=turn.index, granted=granted))
+            for turn, granted in zip(turns, grants, strict=True)
+        )
+        await self.hold([delegate for report in reports for delegate in report.delegates], keep=keep)
+        return [
+            turn.but(index=turn.index + 1, may_call_tools=not report.repeated)
+            for turn, report in zip(turns, reports, strict=True)
+        ]
+
+
+async def _take(turn: Turn) -> TurnResult:
+    """Temporal retries what is transient. Here the question itself changes."""
+    reasks = 0
+    while True:
+        try:
+            return await call(Turns.take_turn, turn)
+        except Fault as fault:
+            if fault.reason is Reason.MALFORMED_ANSWER and reasks < _REASKS:
+                turn, reasks = turn.but(problem=str(fault)), reasks + 1
+            elif fault.reason is Reason.OUTPUT_CUT_OFF and not turn.raise_limit:
+                turn = turn.but(raise_limit=True)
+            else:
+                raise

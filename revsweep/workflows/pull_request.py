@@ -1,0 +1,137 @@
+"""One pull request: plan it, review it in batches, consolidate, and write only what was asked for."""
+
+import asyncio
+
+from temporalio import workflow
+
+from revsweep.activities.bookkeeping import Bookkeeping
+from revsweep.activities.delivery import Delivery
+from revsweep.activities.pull_request import PullRequestSteps
+from revsweep.contracts.events import BatchesFinished, Displaced, MergeDecided, PullRequestFinished, Reviewed
+from revsweep.contracts.failures import LIMITS, Failure, Fault, Reason
+from revsweep.contracts.orders import BatchOrder, PullRequestOrder
+from revsweep.contracts.report import Outcome
+from revsweep.contracts.runs import BatchRun, Phase, PullRequestRun
+from revsweep.review.merging import WAITABLE
+from revsweep.workflows.batch import BatchWorkflow
+from revsweep.workflows.calls import call, call_store, child, history_is_long, together
+from revsweep.workflows.journal import Journal
+
+STEP_ASIDE = "step_aside"
+_MOST_ATTEMPTS = 3
+_BATCHES_PER_ROUND = 100
+_MOST_MERGE_POLLS = 300
+
+
+@workflow.defn(name="PullRequest")
+class PullRequestWorkflow:
+    @workflow.run
+    async def run(self, order: PullRequestOrder) -> Outcome:
+        self._order, course = order, order.course
+        self._journal = Journal(order.resume or await call_store(Bookkeeping.listed_run, order.address))
+        failure = None
+        try:
+            if self._run.phase is Phase.QUEUED:
+                await self._journal.record((await call(PullRequestSteps.prepare, self._run)).event)
+            if self._run.phase is Phase.REVIEWING:
+                await self._review_batches()
+                await self._consolidate()
+            if course.post and self._run.has_complete_review and not self._run.skip:
+                self._journal.apply(await call(Delivery.post, self._run))
+            if course.status and self._run.summary:
+                await call(Delivery.set_status, self._run)
+            if course.merge and self._run.summary:
+                await self._merge()
+        except Fault as fault:
+            failure = fault.failure
+        return await self._finish(failure)
+
+    @property
+    def _run(self) -> PullRequestRun:
+        return self._journal.run
+
+    async def _review_batches(self) -> None:
+        while self._run.pending:
+            if not self._run.canary_done:
+                await self._send_canary()
+            else:
+                await self._review_round()
+            if history_is_long():
+                workflow.continue_as_new(self._order.but(resume=self._run))
+
+    async def _send_canary(self) -> None:
+        """One batch goes alone, so that a broken model or setting costs one batch."""
+        number, *others = self._run.pending
+        batch = await self._review_batch(number)
+        if not others:
+            self._journal.apply(BatchesFinished(batches=(number,)))
+            return
+        stop = None if batch.reviewed else await self._checkpoint() or _canary_failure(batch)
+        await self._journal.record(BatchesFinished(batches=(number,), stop=stop))
+
+    async def _review_round(self) -> None:
+        window = asyncio.Semaphore(self._order.course.batch_window)
+        done: list[int] = []
+        stop: Failure | None = None
+
+        async def in_turn(number: int) -> None:
+            nonlocal stop
+            async with window:
+                if not stop and (obstacle := await self._checkpoint()):
+                    stop = obstacle
+                if not stop:
+                    await self._review_batch(number)
+                    done.append(number)
+
+        await together(in_turn(number) for number in self._run.pending[:_BATCHES_PER_ROUND])
+        await self._journal.record(BatchesFinished(batches=tuple(done), stop=stop))
+
+    async def _checkpoint(self) -> Failure | None:
+        try:
+            await call(PullRequestSteps.checkpoint, self._run)
+        except Fault as fault:
+            return fault.failure
+        return None
+
+    async def _review_batch(self, number: int) -> BatchRun:
+        assert self._run.identity
+        address = self._run.address.batch(self._run.attempt, number)
+        try:
+            order = BatchOrder(address=address, review=self._run.identity.id, number=number)
+            return await child(BatchWorkflow.run, order, address.workflow_id)
+        except Fault as fault:  # consolidation will find its units missing
+            return BatchRun(address=address, failure=fault.failure)
+
+    async def _consolidate(self) -> None:
+        consolidation = await call(PullRequestSteps.consolidate, self._run)
+        self._journal.apply(Reviewed(summary=consolidation.summary))
+        if consolidation.interruption:
+            raise consolidation.interruption.as_fault()
+
+    async def _merge(self) -> None:
+        wait = self._order.course.merge_wait
+        until = workflow.time() + wait
+        merge = await call(Delivery.merge, self._run)
+        if merge.reason in WAITABLE and wait:
+            await self._journal.flush()
+            campaign = workflow.get_external_workflow_handle(self._run.address.campaign)
+            await campaign.signal(STEP_ASIDE, self._run.address.pull)
+        while merge.reason in WAITABLE and (left := until - workflow.time()) > 0:
+            await workflow.sleep(min(left, max(5, wait / _MOST_MERGE_POLLS)), summary=merge.reason)
+            merge = await call(Delivery.merge, self._run)
+        self._journal.apply(MergeDecided(merge=merge))
+
+    async def _finish(self, failure: Failure | None) -> Outcome:
+        usage = await call_store(Bookkeeping.let_go, self._run.address)
+        if failure and failure.reason is Reason.LEASE_LOST and self._run.attempt < _MOST_ATTEMPTS:
+            await self._journal.record(Displaced())
+            workflow.continue_as_new(self._order.but(resume=self._run))
+        await self._journal.record(PullRequestFinished(failure=failure, usage=usage))
+        assert self._run.outcome
+        return self._run.outcome
+
+
+def _canary_failure(batch: BatchRun) -> Failure:
+    if batch.failure and batch.failure.reason in LIMITS:
+        return batch.failure
+    return Failure(reason=Reason.CANARY_FAILED, message="The first batch failed whole, so no other was sent.")

@@ -1,0 +1,48 @@
+"""One pack: read it for findings, then put them to the vote. The recipe says which steps that takes."""
+
+from temporalio import workflow
+
+from revsweep.activities.unit import UnitSteps
+from revsweep.contracts.events import UnitEnding, UnitFinished, UnitStarted, Voted
+from revsweep.contracts.failures import Fault
+from revsweep.contracts.orders import Conclusion, UnitOrder
+from revsweep.contracts.runs import UnitRun
+from revsweep.contracts.steps import Recipe
+from revsweep.workflows.calls import call_store
+from revsweep.workflows.conversations import Conversations
+from revsweep.workflows.journal import Journal
+
+
+@workflow.defn(name="ReviewUnit")
+class ReviewUnitWorkflow:
+    @workflow.run
+    async def run(self, order: UnitOrder) -> UnitEnding:
+        recipe = await call_store(UnitSteps.open_unit, order)
+        self._order, self._model = order, Conversations(order, recipe.tool_calls)
+        self._journal = Journal(UnitRun(address=order.address))
+        self._journal.apply(UnitStarted(votes=len(recipe.votes)))
+        failure = None
+        try:
+            if recipe.triage:
+                await self._model.hold([recipe.triage])
+            else:
+                await self._analyse(recipe)
+                await self._verify(recipe)
+        except Fault as fault:
+            failure = fault.failure
+        ending = await call_store(UnitSteps.conclude, Conclusion(unit=order, run=self._journal.run, failure=failure))
+        await self._journal.record(UnitFinished(ending=ending))
+        return ending
+
+    async def _analyse(self, recipe: Recipe) -> None:
+        await self._model.hold(recipe.passes, keep=recipe.tool_calls // 3 if recipe.votes else 0)
+        if recipe.coordinator:
+            await self._model.hold([recipe.coordinator])
+        self._journal.apply(await call_store(UnitSteps.gather_candidates, self._order))
+
+    async def _verify(self, recipe: Recipe) -> None:
+        while (run := self._journal.run).undecided:
+            await self._journal.flush()
+            votes = recipe.votes[len(run.ballots) :][: run.votes_needed]
+            for result in await self._model.hold(votes, candidates=run.undecided):
+                self._journal.apply(Voted(ballot=result.ballot))
