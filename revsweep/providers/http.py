@@ -7,7 +7,7 @@ import re
 import ssl
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
@@ -163,7 +163,7 @@ def _complaint(error: Any) -> str:
 
 def _retry_after(headers: Mapping[str, str], complaint: str) -> float | None:
     in_words = re.search(r"(?:retry|try again) in (\d+(?:\.\d+)?)s", complaint)
-    readings = (
+    readings: tuple[Callable[[], float], ...] = (
         lambda: float(headers["retry-after-ms"]) / 1000,
         lambda: float(headers["retry-after"]),
         lambda: parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time(),

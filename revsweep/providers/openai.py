@@ -66,6 +66,10 @@ class OpenAI(HttpProvider):
             raise rejection
         if finish.startswith("content_filter") or pick(choice, "message", "refusal"):
             raise fault(Reason.REFUSED, self._who, usage=usage)
+        if _cut_by_ollama(body, usage):
+            detail = f"Ollama kept only {usage.input_tokens} tokens of it"
+            remedy = "Use --provider ollama, which sizes the context, or raise OLLAMA_CONTEXT_LENGTH."
+            raise fault(Reason.CONTEXT_OVERFLOW, self._who, detail, remedy=remedy, usage=usage)
         if finish == "length":
             raise fault(Reason.OUTPUT_CUT_OFF, self._who, usage=usage)
         if finish == "model_length":
@@ -75,6 +79,12 @@ class OpenAI(HttpProvider):
 
 def function_tools(request: ModelRequest) -> list[dict[str, Any]]:
     return [{"type": "function", "function": tool.model_dump()} for tool in request.tools]
+
+
+def _cut_by_ollama(body: Any, usage: Usage) -> bool:
+    """Its /v1 trims a long prompt without a word. The only sign is a prompt that exactly fills a round context."""
+    tokens = usage.input_tokens or 0
+    return body.get("system_fingerprint") == "fp_ollama" and tokens > 1024 and tokens % 1024 in (0, 1023)
 
 
 def _turn(message: Message) -> dict[str, Any]:

@@ -68,6 +68,8 @@ def _listing(price_list: str | None, custom_url: str | None, name: str) -> "tupl
     if custom_url and urlsplit(custom_url).scheme == "https":
         places.append((None, custom_url))
     if not custom_url or _VENDOR_ONLY.search(name):
+        if price_list is None and "/" in name:
+            price_list, name = name.split("/", 1)  # OpenCode's provider/model
         places += [(price_list, None), (None, None)]
     if not name or not places:
         return None

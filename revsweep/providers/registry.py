@@ -2,7 +2,6 @@
 
 import difflib
 import importlib
-import importlib.util
 import re
 import shutil
 from collections.abc import Mapping
@@ -13,6 +12,7 @@ from pydantic import SecretStr
 from revsweep.contracts.failures import Fault, Reason
 from revsweep.contracts.provider import Abilities, Provider
 from revsweep.contracts.settings import ModelSettings, TrustMode
+from revsweep.providers import aws
 from revsweep.providers.catalog import PROVIDERS, ProviderInfo
 
 __all__ = ["PROVIDERS", "ProviderInfo", "abilities", "connect", "key_for", "validate"]
@@ -35,7 +35,7 @@ _REASONING_LIMITS = (16_384, 32_768)
 
 def abilities(model: ModelSettings) -> Abilities:
     info = _info(model)
-    limit, ceiling = _output_limits(model)
+    limit, ceiling = _output_limits(model, reasons=info.kind == "cli" or model.reasoning_effort not in (None, "none"))
     return Abilities(
         output_limit=limit,
         output_ceiling=limit if info.kind == "cli" else ceiling,
@@ -93,13 +93,13 @@ def _info(model: ModelSettings) -> ProviderInfo:
     return PROVIDERS[model.provider]
 
 
-def _output_limits(model: ModelSettings) -> tuple[int, int]:
+def _output_limits(model: ModelSettings, *, reasons: bool) -> tuple[int, int]:
     if model.max_output_tokens:
         return model.max_output_tokens, model.max_output_tokens
     for pattern, limit, ceiling in _OUTPUT_LIMITS:
         if re.search(pattern, model.name or "", re.IGNORECASE):
             return (ceiling if model.reasoning_effort in ("xhigh", "max") else limit), ceiling
-    return _PLAIN_LIMITS if model.reasoning_effort in (None, "none") else _REASONING_LIMITS
+    return _REASONING_LIMITS if reasons else _PLAIN_LIMITS
 
 
 def _uses_login(info: ProviderInfo, model: ModelSettings) -> bool:
@@ -117,13 +117,15 @@ def _validate_api(info: ProviderInfo, model: ModelSettings, key: SecretStr | Non
         )
     if not key and info.needs_key and not info.is_custom(model):
         raise _misconfigured(f"No key for {info.id}. Set {info.key_variables[0]} or {_ANY_PROVIDER_KEY}.")
-    if not key and info.id == "bedrock" and not importlib.util.find_spec("botocore"):
-        raise _misconfigured("AWS credentials need revsweep's `bedrock` extra. Install it, or set BEDROCK_API_KEY.")
+    if info.id == "bedrock":
+        aws.validate(model, has_key=bool(key))
 
 
 def _validate_cli(info: ProviderInfo, model: ModelSettings, key: SecretStr | None) -> None:
     if model.transport and model.transport not in info.transports:
         raise _misconfigured(f"{info.id} has no {model.transport} transport. Use {' or '.join(info.transports)}.")
+    if model.base_url:
+        raise _misconfigured(f"{info.id} chooses its own endpoint. Remove the base URL, or use an API provider.")
     command = model.command or info.command or ""
     if not shutil.which(command):
         raise _misconfigured(

@@ -1,11 +1,14 @@
 """Pieces that every protocol needs to phrase a request or read a reply."""
 
 import math
+from collections.abc import Callable, Iterable
+from itertools import groupby
 from typing import Any
 
 import orjson
 
-from revsweep.contracts.provider import ModelRequest, ToolCall
+from revsweep.contracts.provider import Message, ModelRequest, ToolCall
+from revsweep.contracts.usage import Usage
 
 # What picking a reply apart raises when it has another shape. Pydantic's and orjson's errors are ValueErrors.
 WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError)
@@ -53,3 +56,35 @@ def count(value: Any, *path: str) -> int | None:
 
 def total(base: int | None, *extras: int | None) -> int | None:
     return None if base is None else base + sum(extra or 0 for extra in extras)
+
+
+def usage_beside_cache(fresh: int | None, read: int | None, written: int | None, output: int | None) -> Usage:
+    """For services whose input count leaves cached tokens out."""
+    return Usage(
+        input_tokens=total(fresh, read, written), cached_tokens=read, cache_write_tokens=written, output_tokens=output
+    )
+
+
+def as_text(message: Message) -> str:
+    """A turn in words alone, for a model that is offered no tools."""
+    if message.answers:
+        return f"Result of {message.answers.name}:\n{message.text}"
+    calls = (f"Called {call.name} with {call.arguments}" for call in message.tool_calls)
+    return "\n".join(filter(None, (message.text, *calls)))
+
+
+def alternating_turns(messages: Iterable[Message], blocks: Callable[[Message], list[Any]]) -> list[dict[str, Any]]:
+    """Turns of content blocks, where the results of tools are the user's and neighbours of one role are joined."""
+    sides = groupby(messages, lambda message: "assistant" if message.role == "assistant" else "user")
+    return [{"role": role, "content": [block for each in run for block in blocks(each)]} for role, run in sides]
+
+
+def never_blank(text: str) -> str:
+    """Some services refuse an empty block."""
+    return text if text.strip() else "(empty)"
+
+
+def anthropic_usage(raw: Any) -> Usage:
+    """Anthropic's way of counting, which the Claude and Grok CLIs share."""
+    names = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
+    return usage_beside_cache(*(count(raw, name) for name in names))

@@ -1,0 +1,42 @@
+"""xAI's Grok Build, over ACP or headless."""
+
+from pathlib import Path
+from typing import Any
+
+from revsweep.contracts.provider import ModelRequest
+from revsweep.providers import acp
+from revsweep.providers.cli import CliProvider, Invocation, Outcome, option, transcript
+from revsweep.providers.process import Child
+from revsweep.providers.wire import amount, anthropic_usage, system_with_schema
+
+_CONFINED = ("--no-auto-update", "--sandbox=strict", "--permission-mode=dontAsk", "--no-subagents", "--tools", "")
+# Reading needs no permission, and `--tools` may bind headless runs alone; a denial always holds.
+_DENIED = tuple(f"--deny={tool}" for tool in ("Bash", "Read", "Edit", "Write", "Grep", "WebFetch", "MCPTool"))
+
+
+class GrokCli(CliProvider):
+    _login_variables = ("GROK_HOME",)
+
+    def _invocation(self, request: ModelRequest, scratch: Path) -> Invocation:
+        prompt = f"{system_with_schema(request)}\n\n{transcript(request)}"
+        choices = [*option("--model", self._model.name), *option("--reasoning-effort", self._model.reasoning_effort)]
+        environment = {"XAI_API_KEY": self._key}
+        if self._speaks_acp:
+            # Without --no-leader the work could go to a shared process, outside the group that a cancel ends.
+            return Invocation([*_CONFINED, *_DENIED, "agent", "--no-leader", *choices, "stdio"], prompt, environment)
+        path = scratch / "prompt.txt"  # it takes no prompt from standard input
+        path.write_bytes(prompt.encode(errors="replace"))
+        arguments = [*_CONFINED, *_DENIED, *choices, "--output-format=json", f"--prompt-file={path}"]
+        return Invocation(arguments, environment=environment)
+
+    async def _converse(self, child: Child, invocation: Invocation, folder: Path) -> Outcome:
+        if not self._speaks_acp:
+            return await super()._converse(child, invocation, folder)
+        return await acp.ask(child, invocation.stdin, folder, sign_in="xai.api_key" if self._key else "cached_token")
+
+    def _read(self, events: list[dict[str, Any]]) -> Outcome:
+        result = events[-1]
+        usage = anthropic_usage(result.get("usage")).but(cost_usd=amount(result, "total_cost_usd"))
+        if result.get("type") == "error":
+            return Outcome(usage=usage, complaint=str(result["message"]))
+        return acp.stopped(result["stopReason"], str(result["text"] or ""), usage)
