@@ -6,8 +6,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from revsweep.commands import run
-from revsweep.commands.options import with_option_groups
+from revsweep.commands import evaluate, inspect, operate, review, rules, run, schedule, setup
 
 app = typer.Typer(
     help="Review every open pull request with a model, and finish the job whatever happens.",
@@ -17,11 +16,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 
-for command in (
-    run.run,
-    run.plan,
-):
-    app.command()(with_option_groups(command))
+for family in (run, review, operate, schedule, inspect, setup, evaluate, rules):
+    family.register(app)
 
 
 def _show_version(wanted: bool) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Option, Typer
 
 Targets = Annotated[
     list[str],
@@ -101,7 +101,13 @@ def settings_flags(*groups: object) -> dict[str, object]:
     return flags
 
 
-def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+def add_commands(app: Typer, *commands: Callable[..., None]) -> None:
+    """Each is named after its function, less a trailing underscore."""
+    for command in commands:
+        app.command(command.__name__.rstrip("_"))(_with_option_groups(command))
+
+
+def _with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer the fields of each dataclass parameter as flags of their own."""
     parameters = inspect.signature(command).parameters.values()
     groups: dict[str, Any] = {each.name: each.annotation for each in parameters if is_dataclass(each.annotation)}

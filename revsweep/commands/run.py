@@ -1,5 +1,7 @@
 """`run` and `plan`."""
 
+import typer
+
 from revsweep.commands.options import (
     ActionFlags,
     BudgetFlags,
@@ -9,7 +11,12 @@ from revsweep.commands.options import (
     ReviewFlags,
     SelectionFlags,
     Targets,
+    add_commands,
 )
+
+
+def register(app: typer.Typer) -> None:
+    add_commands(app, run, plan)
 
 
 def run(
@@ -43,7 +50,6 @@ def plan(
     """Show a run's files, batches, calls and cost, with no model call."""
     from contextlib import closing
 
-    import typer
     from rich.console import Console
 
     from revsweep.activities.services import Services

@@ -1,0 +1,24 @@
+import asyncio
+
+import pytest
+
+from revsweep.engine.session import open_engine
+from tests.support.world import World
+
+
+@pytest.fixture(scope="session")
+def temporal(tmp_path_factory):
+    """The address of a real Temporal server, shared by the tests of this process."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("TEMPORAL_ADDRESS", raising=False)
+        opening = open_engine(tmp_path_factory.mktemp("temporal"))
+        engine = opening.__enter__()
+    yield asyncio.run(engine.client()).service_client.config.target_host
+    opening.__exit__(None, None, None)
+
+
+@pytest.fixture
+def world(tmp_path, temporal):
+    world = World(tmp_path, temporal)
+    yield world
+    world.close()
