@@ -162,7 +162,7 @@ class Layout:
         return cls((path / folder).resolve(), object_format)
 
 
-def create_bare(folder: Path, lender: Layout | None = None, branch: str = "main") -> None:
+def create_bare(folder: Path, lender: Layout | None = None) -> None:
     """Lay out or repair a bare repository, which reads the objects of `lender` in place.
 
     Unlike `git init`, this copies no template and takes no lock that a crash could leave behind.
@@ -179,7 +179,7 @@ def create_bare(folder: Path, lender: Layout | None = None, branch: str = "main"
             _replace(folder / "shallow", (lender.folder / "shallow").read_bytes())
         except FileNotFoundError:
             (folder / "shallow").unlink(missing_ok=True)
-    _replace(folder / "HEAD", b"ref: refs/heads/" + encode_name(branch) + b"\n")
+    _replace(folder / "HEAD", b"ref: refs/heads/main\n")
 
 
 def _replace(path: Path, content: bytes) -> None:

@@ -4,8 +4,8 @@ import codecs
 
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 # In each of these a line feed is the byte that Git splits at, and ASCII is itself.
-_LEGACY = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1255", "cp1256", "koi8_r"]
-_LEGACY += ["cp932", "euc_jp", "gb18030", "big5", "cp949"]
+# Code has too little prose to tell the Latin code pages apart, so the commonest stands for them all.
+_LEGACY = ["cp1252", "cp1251", "koi8_r", "cp932", "euc_jp", "gb18030", "big5", "cp949"]
 
 
 def is_wide(content: bytes) -> bool:

@@ -1,0 +1,174 @@
+"""Local changes as a small bare repository with unmerged branches, so that they are reviewed like any other."""
+
+import codecs
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from revsweep.contracts.base import digest
+from revsweep.contracts.failures import Fault, Reason
+from revsweep.scm.folders import mark_used, prune_unused
+from revsweep.scm.git import Git, Layout, create_bare, decode_name
+from revsweep.scm.history import Branch, Version, write_history
+from revsweep.scm.text import narrow
+from revsweep.scm.workspace import Workspace
+
+_DEFAULT = "main"
+_MAX_PIPED_BYTES = 100_000_000
+_EXTENSIONS = {
+    **{"python": "py", "javascript": "js", "typescript": "ts", "golang": "go", "rust": "rs", "ruby": "rb"},
+    **{"markdown": "md", "kotlin": "kt", "csharp": "cs", "c#": "cs", "c++": "cpp", "shell": "sh", "bash": "sh"},
+    **{"perl": "pl", "elixir": "ex", "haskell": "hs", "terraform": "tf", "powershell": "ps1", "text": "txt"},
+}
+
+
+def snapshot(
+    folder: Path,
+    cwd: Path,
+    *,
+    base: str | None = None,
+    staged: bool = False,
+    working_tree: bool = False,
+    paths: Sequence[Path] = (),
+    stdin: bytes | None = None,
+    lang: str | None = None,
+) -> Path:
+    """A repository under `folder` with the base as its default branch, and one branch if anything changed.
+
+    The same input gives the same path. With `base`, uncommitted changes are reviewed along with the branch's commits.
+    """
+    if staged + working_tree + bool(paths) + (stdin is not None) > 1:
+        raise _misuse("Choose one of the index, the working tree, paths and standard input to review.")
+    if base and (paths or stdin is not None):
+        raise _misuse("--base does not apply to paths or standard input. Leave it out.")
+    if lang and stdin is None:
+        raise _misuse("--lang names the language of source on standard input. Add --stdin, or leave it out.")
+    cwd = cwd.resolve()
+    paths = [(cwd / path).resolve() for path in paths]
+    workspace = _workspace(cwd, paths)
+    name = decode_name(os.fsencode(workspace.root.name)) or "root"
+    with _draft(folder, name, workspace.layout) as store:
+        tip = Version(workspace.resolve("HEAD", "tree"))
+        if stdin is not None:
+            branch = _piped(workspace, tip, stdin, lang)
+        elif paths:
+            branch = Branch("files", *map(Version, workspace.trees_around(store, paths)), ["Whole files"])
+        else:
+            tip, branch = _checked_out(workspace, store, tip, base and base.strip(), staged, working_tree)
+        return _publish(store, tip, [branch] if _differs(branch, store) else [])
+
+
+def snapshot_changes(
+    folder: Path, name: str, changes: Mapping[str, tuple[Mapping[str, bytes], Mapping[str, bytes]]]
+) -> Path:
+    """A repository with a branch for each key, from its files before to its files after. The default has no files."""
+    for key in changes:
+        if key.partition("/")[0] == _DEFAULT or re.search(r"[\x00-\x20]", key):
+            raise _misuse(f"{key!r} cannot name a branch. Choose a name without spaces, other than {_DEFAULT}.")
+    branches = [Branch(key, Version(files=old), Version(files=new)) for key, (old, new) in sorted(changes.items())]
+    with _draft(folder, name, None) as store:
+        return _publish(store, Version(), branches)
+
+
+def prune_snapshots(folder: Path, unused_seconds: float) -> None:
+    prune_unused(folder, unused_seconds)
+
+
+def _workspace(cwd: Path, paths: Sequence[Path]) -> Workspace:
+    for path in paths:
+        if not path.exists():
+            raise _misuse(f"{path} does not exist. Check the path.")
+    here = Workspace.around(cwd)
+    if all(path.is_relative_to(here.root) for path in paths):
+        return here
+    return Workspace.around(Path(os.path.commonpath([path if path.is_dir() else path.parent for path in paths])))
+
+
+def _checked_out(
+    workspace: Workspace, store: Path, head: Version, base: str | None, staged: bool, working_tree: bool
+) -> tuple[Version, Branch]:
+    if workspace.layout is None:
+        raise _misuse(f"{workspace.root} is not in a Git repository. Run this in one, or use --paths or --stdin.")
+    tip = before = after = head
+    subjects = []
+    if base or not (staged or working_tree):
+        commit, fork = workspace.base(base)
+        tip, before = Version(workspace.resolve(commit, "tree")), Version(workspace.resolve(fork, "tree"))
+        subjects = workspace.subjects(fork)
+    if staged or working_tree:
+        after = Version(workspace.uncommitted_tree(store, staged=staged))
+        subjects.append("Staged changes" if staged else "Uncommitted changes")
+    name = workspace.branch()
+    return tip, Branch(f"local/{name}" if name.partition("/")[0] == _DEFAULT else name, before, after, subjects)
+
+
+def _piped(workspace: Workspace, head: Version, piped: bytes, lang: str | None) -> Branch:
+    from revsweep.scm import patches  # only this path needs the diff parser
+
+    if len(piped) > _MAX_PIPED_BYTES:
+        raise _misuse(f"Standard input is over {_MAX_PIPED_BYTES // 1_000_000} MB. Review it in parts.")
+    before: patches.Files = {}
+    after: patches.Files = {}
+    diff = patches.as_diff(piped)
+    if diff and (not lang or diff.startswith((b"diff ", b"--- "))):  # source may quote a diff
+        before, after = patches.rebuild(diff, workspace.versions)
+    elif narrow(piped).removeprefix(codecs.BOM_UTF8).strip():
+        if not lang:
+            raise _misuse("Standard input is not a unified diff. Pipe `git diff`, or add --lang for source.")
+        path = f"stdin.{_extension(lang)}"
+        before, after = {path: None}, {path: piped}
+    return Branch("stdin", Version(head.tree, before), Version(head.tree, after), ["Standard input"])
+
+
+def _extension(lang: str) -> str:
+    name = lang.strip().lower().removeprefix(".")
+    if not re.fullmatch(r"[a-z0-9+#-]{1,20}", name):
+        raise _misuse(f"--lang {lang[:40]!r} is not a language. Give a name or an extension, such as python or ts.")
+    return _EXTENSIONS.get(name, name)
+
+
+def _differs(branch: Branch, store: Path) -> bool:
+    if branch.before.tree is None and branch.after.tree:  # no commit yet, so the other side may be the empty tree
+        return bool(Git.bare(store).run("ls-tree", branch.after.tree))
+    return branch.before != branch.after
+
+
+@contextmanager
+def _draft(folder: Path, name: str, lender: Layout | None) -> Iterator[Path]:
+    folder.mkdir(parents=True, exist_ok=True)
+    draft = Path(tempfile.mkdtemp(prefix="draft-", dir=folder.absolute()))
+    try:
+        create_bare(draft / name, lender)
+        yield draft / name
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _publish(store: Path, tip: Version, branches: Sequence[Branch]) -> Path:
+    """Move the finished repository to a place named for its content, unless an earlier run put it there."""
+    git = Git.bare(store)
+    write_history(git, _DEFAULT, tip, branches)
+    (store / "index").unlink(missing_ok=True)
+    alternates = store / "objects/info/alternates"
+    lender = alternates.read_bytes() if alternates.exists() else b""
+    home = store.parent.with_name(digest(store.name, lender.hex(), git.run("for-each-ref").hex()))
+    mark_used(home)
+    try:
+        store.rename(home / store.name)
+    except OSError:
+        # It may borrow objects that the user's repository has dropped since, and that this run stored again.
+        shutil.copytree(store / "objects", home / store.name / "objects", copy_function=_adopt, dirs_exist_ok=True)
+    return home / store.name
+
+
+def _adopt(source: str, target: str) -> None:
+    if not Path(target).exists():
+        Path(source).replace(target)
+
+
+def _misuse(message: str) -> Fault:
+    return Fault(Reason.INVALID_INPUT, message)

@@ -1,0 +1,129 @@
+"""A user's checkout, read without changing its index, its refs or its objects."""
+
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from revsweep.contracts.failures import Fault, Reason
+from revsweep.scm.git import Git, Layout, decode_name, encode_name
+
+_USUAL_BASES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
+_MAX_SUBJECTS = 50
+_MAX_FILES = 100_000
+_MAX_BYTES = 10_000_000
+_QUIET = {
+    "core.fsmonitor": "false",
+    "core.hooksPath": os.devnull,
+    "core.safecrlf": "false",
+    "core.splitIndex": "false",
+}
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """A repository's working tree, or a plain folder if `layout` is None.
+
+    Methods that make a tree store it in `store`, a bare repository that borrows this one's objects.
+    """
+
+    root: Path
+    layout: Layout | None
+
+    @classmethod
+    def around(cls, folder: Path) -> "Workspace":
+        layout = Layout.of(folder)
+        top = Git(folder).attempt("rev-parse", "--show-toplevel").stdout if layout else b""
+        return cls(Path(os.fsdecode(top.removesuffix(b"\n"))) if top else folder, layout)
+
+    def resolve(self, revision: str, kind: str = "commit") -> str | None:
+        if self.layout is None or "\0" in revision:
+            return None
+        found = Git(self.root).attempt("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{{kind}}}")
+        return found.stdout.decode().strip() if found.returncode == 0 else None
+
+    def branch(self) -> str:
+        ref = Git(self.root).attempt("symbolic-ref", "--quiet", "HEAD").stdout.strip()
+        return decode_name(ref).removeprefix("refs/heads/") or "detached"
+
+    def base(self, named: str | None) -> tuple[str, str]:
+        """The base's commit, and where HEAD left it."""
+        candidates = (named, f"origin/{named}") if named else _USUAL_BASES
+        tip = next(filter(None, map(self.resolve, candidates)), None)
+        if tip is None:
+            cause = f"There is no branch or commit {named!r}" if named else "No default branch was found"
+            raise Fault(Reason.INVALID_INPUT, f"{cause} in {self.root}. Name one with --base, or use --staged.")
+        fork = Git(self.root).attempt("merge-base", tip, "HEAD").stdout.decode().strip()
+        if not fork:
+            raise Fault(
+                Reason.INVALID_INPUT,
+                "HEAD shares no history with the base. Name another with --base; "
+                "in a shallow clone, run `git fetch --unshallow`.",
+            )
+        return tip, fork
+
+    def subjects(self, since: str) -> list[str]:
+        options = (f"--max-count={_MAX_SUBJECTS}", "--reverse", "--encoding=UTF-8", "--format=%x00%s")
+        log = Git(self.root).run("rev-list", *options, f"{since}..HEAD", "--")
+        return [line[1:].decode(errors="replace") for line in log.split(b"\n") if line.startswith(b"\0")]
+
+    def versions(self, path: str) -> Iterator[bytes]:
+        """A file's content in the working tree, in the index and at HEAD."""
+        if self.layout is None:
+            return
+        file = self.root / os.fsdecode(encode_name(path))
+        if os.path.isfile(file) and file.resolve() == file and file.stat().st_size <= _MAX_BYTES:  # noqa: PTH113
+            yield file.read_bytes()
+        for revision in (b":0:", b"HEAD:"):
+            stored = Git(self.root).configured(_QUIET).attempt("cat-file", "blob", revision + encode_name(path))
+            if stored.returncode == 0:
+                yield stored.stdout
+
+    def uncommitted_tree(self, store: Path, *, staged: bool) -> str:
+        index = self._index()
+        if index.exists():
+            shutil.copy2(index, store / "index")  # with its time, by which Git tells what may have changed since
+        git = self._writing_to(store, as_user=not staged)
+        if not staged:
+            git.run("add", "--all")
+        tree = git.attempt("write-tree")
+        if tree.returncode and git.run("ls-files", "--unmerged"):
+            raise Fault(Reason.INVALID_INPUT, "The index has unresolved conflicts. Resolve and stage them first.")
+        return tree.stdout.decode().strip() or git.text("write-tree")
+
+    def trees_around(self, store: Path, paths: Sequence[Path]) -> tuple[str, str]:
+        """HEAD's tree without the files at `paths`, and with them as they are now."""
+        git = self._writing_to(store, as_user=True)
+        files = {file for path in paths for file in self._files(path)}
+        if len(files) > _MAX_FILES:
+            raise Fault(Reason.TOO_MANY_FILES, f"Those paths hold over {_MAX_FILES:,} files. Name fewer.")
+        names = b"".join(bytes(file.relative_to(self.root)) + b"\0" for file in sorted(files))
+        git.run("read-tree", self.resolve("HEAD") or "--empty")
+        git.run("update-index", "--force-remove", "-z", "--stdin", stdin=names)
+        without = git.text("write-tree")
+        git.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=names)
+        return without, git.text("write-tree")
+
+    def _files(self, path: Path) -> Iterator[Path]:
+        """In a folder, what Git ignores is left out, unless that is all of it."""
+        found = [path]
+        if path.is_dir() and self.layout:
+            git = Git(self.root, as_user=True).configured(_QUIET).using(GIT_LITERAL_PATHSPECS="1")
+            names = git.run("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", bytes(path))
+            found = [self.root / os.fsdecode(name) for name in names.split(b"\0")[:-1]]
+        if path.is_dir() and not (self.layout and found):
+            found = [file for file in path.rglob("*") if ".git" not in file.relative_to(self.root).parts]
+        return (file for file in found if file.is_file() or file.is_symlink())
+
+    def _index(self) -> Path:
+        """In a hook of `git commit -a`, what is being committed is in another index than the usual one."""
+        own = Path(Git(self.root).text("rev-parse", "--absolute-git-dir")).resolve()
+        named = (self.root / os.environ.get("GIT_INDEX_FILE", own / "index")).resolve()
+        return named if named.parent == own else own / "index"
+
+    def _writing_to(self, store: Path, *, as_user: bool) -> Git:
+        """`as_user` applies their ignore rules, line endings and filters, as their own `git add` would."""
+        git = Git(self.root, as_user=as_user and self.layout is not None).configured(_QUIET)
+        git = git.using(GIT_INDEX_FILE=str(store / "index"), GIT_OBJECT_DIRECTORY=str(store / "objects"))
+        return git if self.layout else git.using(GIT_DIR=str(store), GIT_WORK_TREE=str(self.root))
