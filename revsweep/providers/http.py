@@ -7,8 +7,8 @@ import re
 import ssl
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from functools import cache
@@ -28,7 +28,6 @@ from revsweep.providers.wire import WRONG_SHAPE, pick
 MAX_REPLY_BYTES = 16 * 2**20
 _CONNECT_SECONDS = 30
 _CHECK_SECONDS = 10
-_POOL = httpx.Limits(max_connections=None, max_keepalive_connections=128)
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,37 @@ class Response:
         return not 200 <= self.status < 300 or bool(pick(self.body, "error"))
 
 
+class _Clients:
+    """A client for each call in flight, reused. One shared pool spends time quadratic in its size on every request."""
+
+    def __init__(self, tls: ssl.SSLContext) -> None:
+        self._tls = tls
+        self._all: list[httpx.AsyncClient] = []
+        self._idle: list[httpx.AsyncClient] = []
+
+    @asynccontextmanager
+    async def stream(self, url: str, content: bytes | None, headers: dict[str, str]) -> AsyncIterator[httpx.Response]:
+        client = self._idle.pop() if self._idle else self._open()
+        try:
+            async with client.stream("POST" if content else "GET", url, content=content, headers=headers) as response:
+                yield response
+        finally:
+            self._idle.append(client)
+
+    async def aclose(self) -> None:
+        for client in self._all:
+            await client.aclose()
+
+    def _open(self) -> httpx.AsyncClient:
+        client = httpx.AsyncClient(
+            verify=self._tls,
+            timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
+            headers={"user-agent": "revsweep", "content-type": "application/json"},
+        )
+        self._all.append(client)
+        return client
+
+
 class HttpProvider(ABC):
     """A subclass phrases the request and reads the reply."""
 
@@ -53,12 +83,7 @@ class HttpProvider(ABC):
         self._secrets = {self._key}
         self._root = self._find_root()
         self._who = f"{info.id} ({self._name} at {httpx.URL(self._root).netloc.decode()})"
-        self._client = httpx.AsyncClient(
-            verify=_tls(self._root.lower().startswith("https")),
-            limits=_POOL,
-            timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
-            headers={"user-agent": "revsweep", "content-type": "application/json"},
-        )
+        self._clients = _Clients(_tls(self._root.lower().startswith("https")))
 
     async def complete(self, request: ModelRequest) -> ModelReply:
         path, body = await self._phrase(request)
@@ -74,7 +99,7 @@ class HttpProvider(ABC):
             raise fault(Reason.MALFORMED_ANSWER, self._who, "it is not in this provider's format") from None
 
     async def aclose(self) -> None:
-        await self._client.aclose()
+        await self._clients.aclose()
 
     @abstractmethod
     async def _phrase(self, request: ModelRequest) -> tuple[str, dict[str, Any]]:
@@ -110,7 +135,7 @@ class HttpProvider(ABC):
         received = bytearray()
         async with asyncio.timeout(seconds):
             headers = await self._authorize(url, content)
-            async with self._client.stream("POST" if content else "GET", url, content=content, headers=headers) as raw:
+            async with self._clients.stream(url, content, headers) as raw:
                 async for chunk in raw.aiter_bytes():
                     received += chunk
                     if len(received) > MAX_REPLY_BYTES:

@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 from pydantic import SecretStr
-from ruff import find_ruff_bin  # type: ignore[import-untyped]
+from ruff import find_ruff_bin
 
 from revsweep import secrets
 from revsweep.contracts.failures import Fault, Reason
