@@ -293,6 +293,7 @@ def _bare(text: str, match: re.Match[str], name: str, lead: str) -> tuple[int, i
     if line and sign.strip() in ("=", ":", "", "value:") and not above.rstrip().endswith((",", "(", "{")):
         variable = sign == "=" and (name.isupper() or not indent)
         reference = re.fullmatch(r"[-&*!@:$]*[A-Za-z_][\w.]*[?!]?", line[0]) and not _is_literal(line[0], sign)
+        reference = reference or (" = " in sign and line[0].isdigit())
         return start, line.end(), variable or not reference
     word = _PARAMETER.match(text, start) if sign in ("=", " ") else None
     if not word:
@@ -302,7 +303,7 @@ def _bare(text: str, match: re.Match[str], name: str, lead: str) -> tuple[int, i
 
 def _is_literal(word: str, sign: str) -> bool:
     """Whether a word that could be a variable or a type is more likely the value itself."""
-    if _is_random(word, 12):
+    if _is_random(word, 12) and not re.match(r"[a-z_]+\.\w", word):
         return True
     if "_" in word or "." in word or re.fullmatch(r"(?i)(?:passw(?:or)?d|pass|pwd?|secret|token|key)\d", word):
         return False

@@ -131,6 +131,8 @@ def test_a_doubtful_value_is_hidden_but_not_reported(template, value):
         'token = "identifier"',
         'tokenizer = "bert-base-uncased"',
         "max_tokens = 14000",
+        "OPTION_ACCESS_TOKEN = 1256",
+        "X25519PrivateKey = bindings.X25519PrivateKey",
         f'sha256 = "{hashlib.sha256().hexdigest()}"',
         f'cache_key = "{hashlib.sha256().hexdigest()}"',
         'headers = {"Authorization": f"Bearer {token}"}',

@@ -113,7 +113,7 @@ class GitTree:
 
     def grep(self, pattern: str, under: str = "") -> Iterator[tuple[str, int]]:
         scope = [encode_name(under)] if under else []
-        command = ("grep", "-PInz", "--threads=1", "-e", pattern.encode(), self._sha, "--", *scope)
+        command: list[str | bytes] = ["grep", "-PInz", "--threads=1", "-e", pattern.encode(), self._sha, "--", *scope]
         try:
             with self._objects.git.stream(*command, seconds=_GREP_SECONDS, fine=1) as output:
                 record = b""

@@ -56,7 +56,8 @@ def snapshot(
         if stdin is not None:
             branch = _piped(workspace, tip, stdin, lang)
         elif paths:
-            branch = Branch("files", *map(Version, workspace.trees_around(store, paths)), ["Whole files"])
+            before, after = workspace.trees_around(store, paths)
+            branch = Branch("files", Version(before), Version(after), ["Whole files"])
         else:
             tip, branch = _checked_out(workspace, store, tip, base and base.strip(), staged, working_tree)
         return _publish(store, tip, [branch] if _differs(branch, store) else [])

@@ -38,5 +38,6 @@ def _decode(content: bytes) -> str:
     except UnicodeDecodeError:
         from charset_normalizer import from_bytes  # slow to import, and seldom needed
 
-        best = from_bytes(content, cp_isolation=_LEGACY).best()
+        guesses = from_bytes(content, cp_isolation=_LEGACY)
+        best = min(guesses, key=lambda guess: (guess.chaos, "cp1252" not in guess.could_be_from_charset), default=None)
         return str(best) if best else content.decode("utf-8-sig", errors="replace")
