@@ -84,7 +84,7 @@ def function_tools(request: ModelRequest) -> list[dict[str, Any]]:
 def _cut_by_ollama(body: Any, usage: Usage) -> bool:
     """Its /v1 trims a long prompt without a word. The only sign is a prompt that exactly fills a round context."""
     tokens = usage.input_tokens or 0
-    return body.get("system_fingerprint") == "fp_ollama" and tokens > 1024 and tokens % 1024 in (0, 1023)
+    return body.get("system_fingerprint") == "fp_ollama" and tokens > 0 and tokens % 1024 in (0, 1023)
 
 
 def _turn(message: Message) -> dict[str, Any]:
