@@ -15,14 +15,16 @@ from revsweep.activities.pull_request import PullRequestSteps
 from revsweep.activities.services import Services
 from revsweep.activities.supervision import Supervision
 from revsweep.activities.tools import Tools
+from revsweep.activities.triggers import TriggerSteps
 from revsweep.activities.turns import Turns
 from revsweep.activities.unit import UnitSteps
 from revsweep.workflows.batch import BatchWorkflow
 from revsweep.workflows.campaign import CampaignWorkflow
 from revsweep.workflows.pull_request import PullRequestWorkflow
 from revsweep.workflows.review_unit import ReviewUnitWorkflow
+from revsweep.workflows.trigger import TriggerWorkflow
 
-WORKFLOWS = (CampaignWorkflow, PullRequestWorkflow, BatchWorkflow, ReviewUnitWorkflow)
+WORKFLOWS = (CampaignWorkflow, PullRequestWorkflow, BatchWorkflow, ReviewUnitWorkflow, TriggerWorkflow)
 _THREADS = 32
 
 
@@ -38,6 +40,7 @@ def build_worker(client: Client, services: Services, task_queue: str, *, drain: 
         Turns(services),
         Tools(services),
         Delivery(services),
+        TriggerSteps(services),
     )
     return Worker(
         client,

@@ -7,9 +7,11 @@ from revsweep.store.caches import Answers, Documents, Responses
 from revsweep.store.campaigns import Campaigns, Schedules
 from revsweep.store.database import Database
 from revsweep.store.evaluations import Evaluations
+from revsweep.store.feedback import Feedbacks
 from revsweep.store.journal import Journal, Waits
 from revsweep.store.leases import Leases
 from revsweep.store.ledger import Ledger
+from revsweep.store.receipts import Receipts
 from revsweep.store.retention import prune
 from revsweep.store.rules import Rules
 from revsweep.store.scratch import Scratch
@@ -34,6 +36,8 @@ class Store:
         self.budgets = Budgets(db, self.campaigns, self.leases)
         self.evaluations = Evaluations(db)
         self.rules = Rules(db)
+        self.feedback = Feedbacks(db)
+        self.receipts = Receipts(db)
 
     def prune(self, retention: RetentionSettings) -> None:
         prune(self._db, retention)

@@ -1,0 +1,34 @@
+"""What became of our findings."""
+
+from enum import StrEnum
+
+from revsweep.contracts.base import Versioned
+from revsweep.contracts.failures import Failure
+from revsweep.contracts.scm import PullRef
+
+
+class Fate(StrEnum):
+    FIXED = "fixed"
+    ACCEPTED = "accepted"
+    REJECTED = "rejected"
+    IGNORED = "ignored"
+
+
+class Feedback(Versioned):
+    """One finding's fate. It holds no source, and nothing that a person wrote."""
+
+    pull: PullRef
+    fingerprint: str
+    fate: Fate
+    lens: str
+    path: str
+    topic: str  # the finding's title, less its code
+    url: str
+
+
+class SyncReport(Versioned):
+    read: int = 0  # pull requests
+    missing: int = 0  # those that the host no longer shows
+    fates: dict[Fate, int]  # of the findings on those that were read
+    proposed: tuple[str, ...] = ()  # the ids of new candidates
+    failures: tuple[Failure, ...] = ()

@@ -1,0 +1,1 @@
+"""What `revsweep worker --http` serves."""
