@@ -22,7 +22,7 @@ def try_merge(forge: Forge, review: Review, gates: Sequence[Gate], settings: Set
             return merged
         return (
             merging.judge_review(review, gates, settings)
-            or merging.judge_pull(pull, sha)
+            or merging.judge_pull(pull, review)
             or merging.judge_people(forge.reviews(ref))
             or merging.judge_checks(forge.checks(ref.repository, sha), settings.checks)
             or merging.judge_mergeability(pull)

@@ -126,6 +126,7 @@ class PullRequestSteps:
             lambda paths: self._diffs(dossier, paths),
             run.stop or _MISSING,
         )
+        review = review.but(base_branch=dossier.pull.base_branch)
         unchanged = True if interruption is None else False if interruption.reason in SUPERSEDING else None
         summary = Summary(
             document=self._store.documents.put(review),

@@ -21,6 +21,7 @@ from revsweep.worker import build_worker
 from revsweep.workflows.campaign import CampaignWorkflow
 
 _STARTING_TIME = 60
+_LONG_POLL = 60
 _RECONNECT_TIME = 120
 
 
@@ -70,8 +71,9 @@ async def finish(client: Client, store: Store, campaign: str) -> None:
             await asyncio.to_thread(close, store, campaign, CampaignOutcome.PARTIAL)
             return
         except RPCError as error:
-            last_contact = asked if time.monotonic() - asked > _RECONNECT_TIME else last_contact
-            if error.status is RPCStatusCode.NOT_FOUND or asked - last_contact > _RECONNECT_TIME:
+            if time.monotonic() - asked > _LONG_POLL:  # so long a wait was being served
+                last_contact = time.monotonic()
+            if error.status is RPCStatusCode.NOT_FOUND or time.monotonic() - last_contact > _RECONNECT_TIME:
                 raise _unavailable(error) from None
             await asyncio.sleep(1)
 

@@ -38,4 +38,5 @@ def log_to_file(home: Path) -> None:
     handler = RotatingFileHandler(home / "revsweep.log", maxBytes=_LOG_BYTES, backupCount=1, delay=True)
     logging.basicConfig(handlers=[handler], format="%(asctime)s %(process)d %(levelname)s %(name)s %(message)s")
     logging.getLogger("revsweep").setLevel(logging.INFO)
+    logging.captureWarnings(True)
     logging.raiseExceptions = False

@@ -82,6 +82,7 @@ class Gate(Contract):
 
 class Review(Versioned):
     identity: ReviewIdentity
+    base_branch: str | None = None
     profile: Profile
     reviewer: str  # provider/model, or static
     lenses: tuple[str, ...] = ()

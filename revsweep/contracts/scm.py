@@ -134,7 +134,7 @@ class Source(Protocol):
 
 @runtime_checkable
 class Forge(Source, Protocol):
-    """A source that also takes reviews. Each write is one request; lists are whole and oldest first."""
+    """A source that also takes reviews. No write is retried; lists are whole and oldest first."""
 
     suggestions: bool  # it renders one-click suggestion blocks, on ranges too
 

@@ -25,6 +25,7 @@ class _Blocked(StrEnum):
     CLOSED = "closed"
     DRAFT = "draft"
     HEAD_MOVED = "head_moved"
+    BASE_CHANGED = "base_changed"
     CHANGES_REQUESTED = "changes_requested"
     CHECKS_FAILED = "checks_failed"
     CHECKS_PENDING = "checks_pending"
@@ -51,7 +52,11 @@ def judge_review(review: Review, gates: Sequence[Gate], settings: Settings) -> M
     if review.unreviewed:
         paths = dict.fromkeys(note.path for note in review.unreviewed)
         return _blocked(_Blocked.INCOMPLETE, f"The review is incomplete. Not reviewed: {wording.some(paths)}.")
-    if serious := [finding for finding in review.findings if finding.severity.at_least(settings.merge.block)]:
+    # A finding that only `min_severity` kept out of the comments was verified all the same.
+    unsaid = [finding for finding in review.dropped if finding.reason == "below_min_severity"]
+    if serious := [
+        finding for finding in (*review.findings, *unsaid) if finding.severity.at_least(settings.merge.block)
+    ]:
         return _blocked(_Blocked.FINDINGS, f"At or above {settings.merge.block}, {wording.headline(serious)}.")
     allowed = GitIgnoreSpec.from_lines(settings.merge.allow_excluded)
     if unread := [note.path for note in review.excluded if not allowed.match_file(note.path)]:
@@ -64,14 +69,18 @@ def judge_review(review: Review, gates: Sequence[Gate], settings: Settings) -> M
     return None
 
 
-def judge_pull(pull: PullRequest, head_sha: str) -> MergeResult | None:
+def judge_pull(pull: PullRequest, review: Review) -> MergeResult | None:
     if pull.state != "open":
         how = "merged at a commit that was not reviewed" if pull.state == "merged" else "closed"
         return _blocked(_Blocked.CLOSED, f"The pull request was {how}.")
     if pull.draft:
         return _blocked(_Blocked.DRAFT, "The pull request is a draft.")
-    if pull.head_sha != head_sha:
+    if pull.head_sha != review.identity.head_sha:
         return _blocked(_Blocked.HEAD_MOVED, f"The head is now {pull.head_sha[:10]}, which has not been reviewed.")
+    if review.base_branch not in (None, pull.base_branch):
+        return _blocked(
+            _Blocked.BASE_CHANGED, f"It was reviewed against {review.base_branch}, and now has another base."
+        )
     return None
 
 

@@ -1,4 +1,4 @@
-from tests.support.world import change, commented, flaws, outcomes
+from tests.support.world import change, commented, flaws, outcomes, source
 
 
 async def test_every_open_pull_request_gets_one_outcome_and_a_second_sweep_is_free(world):
@@ -34,3 +34,74 @@ async def test_every_open_pull_request_gets_one_outcome_and_a_second_sweep_is_fr
     assert again.pull_requests[0].findings == report.pull_requests[0].findings
     assert len(world.model.calls) == 4
     assert {request.status for request in world.github.requests if "/api/" in request.path} == {304}
+
+
+async def test_nothing_is_written_unless_asked_and_a_lost_store_repeats_nothing(world):
+    files = change("flaw")
+    pull = world.repo.open_pull(files)
+    world.model.severity = "blocker"
+
+    first = await world.run()
+    assert (first.exit_code(), first.exit_code(no_fail=True), world.github.writes) == (1, 0, [])
+
+    posted = await world.run(post=True, status=True, concurrency=2)
+    assert (posted.usage.calls, posted.usage.cache_hits, commented(pull)) == (0, 1, flaws(files))
+    assert world.repo.statuses[pull.head_sha]["revsweep"]["state"] == "failure"
+
+    writes = len(world.github.writes)
+    await world.run(post=True, status=True)
+    world.home = world.root / "another"
+    world.home.mkdir()
+    amnesiac = await world.run(post=True)
+    assert amnesiac.pull_requests[0].reason == "already_reviewed"
+    assert (amnesiac.exit_code(), len(world.model.calls), len(world.github.writes)) == (1, 3, writes)
+
+
+async def test_overlapping_targets_count_once_and_one_failure_stops_no_sibling(world):
+    world.repo.open_pull(change())
+    world.repo.open_pull(change())
+    broken = world.github.create_repo("acme/broken", {".review/project.md": "---\nextends: [cobol]\n---\n"})
+    broken.open_pull(change())
+
+    report = await world.run("acme/*", "ACME/Shop#2", "acme/gone")
+
+    found = [(pull.repository, pull.number, pull.outcome) for pull in report.pull_requests]
+    assert found == [("acme/broken", 1, "failed"), ("acme/shop", 1, "clean"), ("acme/shop", 2, "clean")]
+    assert "cobol" in report.pull_requests[0].detail
+    assert [failure.reason for failure in report.failures] == ["not_found"]
+    assert (report.outcome, report.exit_code(no_fail=True)) == ("partial", 2)
+
+
+async def test_rules_and_policy_come_from_the_base_and_belong_to_the_identity(world):
+    policy = '[files]\nexclude = ["legacy/"]\n'
+    world.repo.commit("main", {"CONVENTIONS.md": "Prefer plain loops.\n", "revsweep.toml": policy})
+    own_rules = {"revsweep.toml": '[files]\nexclude = ["shop/"]\n', "legacy/old.py": "x = 1\n"}
+    world.repo.open_pull(change("flaw") | own_rules)
+
+    report = await world.run(post=True)
+    assert outcomes(report) == {1: "findings"}
+    assert [(note.path, note.reason) for note in report.pull_requests[0].excluded] == [("legacy/old.py", "configured")]
+    assert "Prefer plain loops." in world.model.calls[0].prompt
+
+    world.repo.commit("main", {"NOTES.txt": "Unrelated.\n"})
+    assert outcomes(await world.run(post=True)) == {1: "skipped"}
+
+    world.repo.commit("main", {"CONVENTIONS.md": "Prefer comprehensions.\n"})
+    assert outcomes(await world.run(post=True)) == {1: "findings"}
+    assert "Prefer comprehensions." in world.model.of_kind("analysis")[-1].prompt
+    assert len(world.repo.pulls[1].comments) == 1
+
+
+async def test_secrets_reach_neither_the_model_nor_the_host_nor_the_disk(world):
+    removed, added = "ghp_" + "Zq81Lm4Xv7Tb2Nc9Rk5Wd3Hs6Jf0Yp8Ge1Ua", "AKIA" + "X7P2LQ9ZR4TB6WMD"
+    world.repo.commit("main", {"shop/keys.py": f'OLD = "{removed}"\n'})
+    code = f'NEW = "{added}"\n' + source("flaw")
+    pull = world.repo.open_pull({"shop/keys.py": code, ".env": "PASSWORD=hunter2hunter2\n"}, body=f"Uses {added}")
+
+    report = await world.run(post=True)
+
+    said = "".join(call.prompt for call in world.model.calls) + repr(pull.reviews) + report.model_dump_json()
+    assert outcomes(report) == {1: "findings"}
+    assert not [secret for secret in (removed, added, "hunter2") if secret in said]
+    stored = b"".join(path.read_bytes() for path in world.home.rglob("*") if path.is_file())
+    assert world.github.token.encode() not in stored and world.model.key.encode() not in stored

@@ -48,7 +48,7 @@ def change(*marks, files=1, functions=3):
 
 def commented(pull):
     """The marks that a pull request's visible inline comments name, one entry for each comment."""
-    return sorted(MARK.search(comment.body.replace("\\", ""))[0] for comment in pull.comments if not comment.reply_to)
+    return sorted(found[0] for comment in pull.comments if (found := MARK.search(comment.body.replace("\\", ""))))
 
 
 def flaws(files):

@@ -1,0 +1,68 @@
+"""What only a real process shows: signals, exit codes, streams and the embedded server."""
+
+import signal
+import threading
+
+import pytest
+
+from tests.support.world import change, commented, flaws, wait_until
+
+
+def hold_call(world, number):
+    """The model hangs on that call. Returns the event that says it has begun."""
+    reached, never = threading.Event(), threading.Event()
+    world.model.script = lambda call: (reached.set() or never.wait(60)) and None if call.number == number else None
+    return reached
+
+
+def test_the_same_command_finishes_the_job_after_ctrl_c_and_after_a_kill(world):
+    world.temporal = None
+    changes = [change("flaw") for _ in range(2)]
+    pulls = [world.repo.open_pull(files) for files in changes]
+    command = ("run", "acme/shop", "--post", "--json", "--concurrency", 1)
+
+    reached = hold_call(world, 2)
+    interrupted = world.start(*command)
+    wait_until(reached.is_set)
+    interrupted.signal(signal.SIGINT)
+    assert interrupted.wait().code == 2
+    assert "Run the same command again" in interrupted.stderr
+
+    reached = hold_call(world, 5)
+    killed = world.start(*command)
+    wait_until(reached.is_set)
+    killed.kill()
+
+    finished = world.cli(*command)
+    assert (finished.code, finished.json["outcome"]) == (0, "complete")
+    assert finished.json["campaign_id"] in interrupted.stderr
+    assert [commented(pull) for pull in pulls] == [flaws(files) for files in changes]
+    assert len(world.model.calls) == finished.json["usage"]["calls"] == 6 + 2
+
+
+def test_a_report_that_cannot_be_saved_is_printed(world):
+    world.repo.open_pull(change("flaw"))
+
+    result = world.cli("run", "acme/shop", "--output", world.root / "absent" / "report.json")
+
+    assert (result.code, result.json["pull_requests"][0]["outcome"]) == (2, "findings")
+    assert "cannot write" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "env", "cause"),
+    [
+        (["acme/nothing"], {}, "acme/nothing"),
+        (["acme/shop"], {"OPENAI_API_KEY": "wrong"}, "key"),
+        (["acme/shop", "--merge"], {}, "[merge]"),
+        (["acme/shop", "--deadline", "soon"], {}, "--deadline"),
+    ],
+)
+def test_a_mistake_gets_one_line_before_anything_is_paid_for(world, arguments, env, cause):
+    world.repo.open_pull(change())
+
+    result = world.cli("run", *arguments, env=env)
+
+    assert (result.code, result.stdout, world.model.calls) == (2, "", [])
+    (line,) = result.stderr.splitlines()
+    assert cause in line
