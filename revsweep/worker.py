@@ -20,6 +20,7 @@ from revsweep.activities.turns import Turns
 from revsweep.activities.unit import UnitSteps
 from revsweep.workflows.batch import BatchWorkflow
 from revsweep.workflows.campaign import CampaignWorkflow
+from revsweep.workflows.probe import ProbeWorkflow
 from revsweep.workflows.pull_request import PullRequestWorkflow
 from revsweep.workflows.review_unit import ReviewUnitWorkflow
 from revsweep.workflows.trigger import TriggerWorkflow
@@ -45,7 +46,7 @@ def build_worker(client: Client, services: Services, task_queue: str, *, drain: 
     return Worker(
         client,
         task_queue=task_queue,
-        workflows=WORKFLOWS,
+        workflows=[*WORKFLOWS, ProbeWorkflow],
         # Every public method of these classes is an activity.
         activities=[getattr(each, name) for each in steps for name in vars(type(each)) if not name.startswith("_")],
         interceptors=[Supervision(services.store)],

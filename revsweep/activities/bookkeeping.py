@@ -1,5 +1,6 @@
 """Activities that keep the journal, leases and holds in step with the workflows."""
 
+import logging
 import time
 from asyncio import to_thread
 
@@ -15,6 +16,8 @@ from revsweep.contracts.runs import PullRequestRun
 from revsweep.contracts.usage import Usage
 from revsweep.store.store import Store
 
+_log = logging.getLogger(__name__)
+
 
 class Bookkeeping:
     def __init__(self, store: Store) -> None:
@@ -22,7 +25,7 @@ class Bookkeeping:
 
     @activity.defn
     async def record(self, appendix: Appendix) -> None:
-        await to_thread(self._store.journal.append, appendix.address, appendix.entries)
+        await to_thread(_record, self._store, appendix)
 
     @activity.defn
     async def listed_run(self, address: Address) -> PullRequestRun:
@@ -38,9 +41,25 @@ class Bookkeeping:
         return await to_thread(abandon, self._store, order.address, order.failure)
 
 
+def _record(store: Store, appendix: Appendix) -> None:
+    address = appendix.address
+    # A campaign that was cancelled with no worker alive is closed. Its workflows may wake later, and change nothing.
+    if store.campaigns.standing(address.campaign).finished:
+        return
+    store.journal.append(address, appendix.entries)
+    if isinstance(appendix.entries[-1].event, PullRequestFinished):
+        run = _folded(store, address)
+        facts = {"pull_request": str(run.listed.ref), "outcome": run.outcome, "reason": run.reason}
+        _log.info("Pull request finished", extra={"campaign": address.campaign, "calls": run.usage.calls} | facts)
+
+
+def _folded(store: Store, address: Address) -> PullRequestRun:
+    return fold(PullRequestRun(address=address), (entry.event for entry in store.journal.read(address)))
+
+
 def abandon(store: Store, address: Address, failure: Failure) -> Outcome:
     """Give an outcome to a pull request whose workflow cannot."""
-    run = fold(PullRequestRun(address=address), (entry.event for entry in store.journal.read(address)))
+    run = _folded(store, address)
     if run.outcome is None:
         event = PullRequestFinished(failure=failure, usage=_let_go(store, address))
         store.journal.append(address, [Entry(seq=run.events, at=time.time(), event=event)])

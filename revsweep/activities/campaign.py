@@ -1,6 +1,7 @@
 """The campaign workflow's activities."""
 
 import asyncio
+import logging
 import math
 import time
 from asyncio import to_thread
@@ -21,6 +22,7 @@ from revsweep.contracts.report import CampaignOutcome
 from revsweep.contracts.runs import CampaignRun, Phase
 from revsweep.store.store import Store
 
+_log = logging.getLogger(__name__)
 _PAGE = 500
 _TICK = 1.5
 _SCOPE = "scope"
@@ -98,6 +100,8 @@ class CampaignSteps:
     async def close_campaign(self, run: CampaignRun) -> CampaignOutcome:
         assert run.outcome
         await to_thread(close, self._store, run.address.campaign, run.outcome)
+        facts = {"campaign": run.address.campaign, "outcome": run.outcome, "pull_requests": run.outcomes}
+        _log.info("Campaign finished", extra=facts)
         await to_thread(self._forget)
         return run.outcome
 

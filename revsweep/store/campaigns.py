@@ -166,9 +166,11 @@ class Campaigns:
     def finish(self, campaign: str, outcome: CampaignOutcome) -> None:
         worked = exists().where(pull_runs.c.campaign == campaign, pull_runs.c.outcome != Outcome.SKIPPED.value)
         with self._db.write() as connection:
-            seconds = self.lock(connection, campaign).worked
+            standing = self.lock(connection, campaign)
             idle = outcome is CampaignOutcome.COMPLETE and not connection.scalar(select(worked))
-            self._set(connection, campaign, finished_at=time.time(), outcome=outcome.value, idle=idle, worked=seconds)
+            if not standing.finished:  # the first outcome stands
+                ending = {"finished_at": time.time(), "outcome": outcome.value, "worked": standing.worked}
+                self._set(connection, campaign, idle=idle, **ending)
             for table in (tables.scratch, tables.waits, tables.holds, tables.reservations):
                 connection.execute(delete(table).where(table.c.campaign == campaign))
 
@@ -190,6 +192,10 @@ class Schedules:
         with self._db.read() as connection:
             body = connection.scalar(select(schedules.c.spec).where(schedules.c.name == name))
         return unpack(CampaignSpec, body) if body else None
+
+    def names(self) -> list[str]:
+        with self._db.read() as connection:
+            return list(connection.scalars(select(schedules.c.name).order_by(schedules.c.name)))
 
     def remove(self, name: str) -> None:
         with self._db.write() as connection:

@@ -1,0 +1,60 @@
+"""Pausing, resuming and cancelling. The store holds the operator's word, so no worker needs to be alive for it."""
+
+import asyncio
+from contextlib import suppress
+
+from temporalio.client import Client, WorkflowExecutionStatus
+from temporalio.service import RPCError
+
+from revsweep.activities.campaign import close
+from revsweep.campaigns.launch import engine_faults, workflow_status
+from revsweep.contracts.campaign import Control
+from revsweep.contracts.events import Controlled
+from revsweep.contracts.failures import Fault, Reason
+from revsweep.contracts.report import CampaignOutcome
+from revsweep.store.campaigns import CampaignRecord
+from revsweep.store.store import Store
+
+_REASON_LIMIT = 1000
+_RUNNING_CAMPAIGNS = "WorkflowType = 'Campaign' AND ExecutionStatus = 'Running'"
+
+
+def control(store: Store, campaign: str, wish: Control, *, by: str, reason: str | None = None) -> CampaignRecord:
+    """Safe to repeat. Running activities notice within a second."""
+    record = store.campaigns.get(campaign)
+    if record.standing.finished and not (wish is Control.CANCEL and record.standing.cancel):
+        raise Fault(Reason.INVALID_INPUT, f"Campaign {record.id} has ended. `revsweep rerun` starts it anew.")
+    store.campaigns.control(record.id, Controlled(control=wish, by=by, reason=checked_reason(reason)))
+    return close_if_deserted(store, record.id)
+
+
+def checked_reason(reason: str | None) -> str | None:
+    if reason and len(reason) > _REASON_LIMIT:
+        raise Fault(Reason.INVALID_INPUT, f"A reason has at most {_REASON_LIMIT:,} characters. Shorten it.")
+    return (reason or "").strip() or None
+
+
+def close_if_deserted(store: Store, campaign: str) -> CampaignRecord:
+    """A worker winds its cancelled campaign up. With none alive, give the outcomes and free the leases here."""
+    standing = store.campaigns.standing(campaign)
+    if standing.cancel and not (standing.finished or standing.attended):
+        close(store, campaign, CampaignOutcome.CANCELLED)
+    return store.campaigns.get(campaign)
+
+
+async def bury(client: Client, campaign: str) -> None:
+    """End the workflow of a campaign that was closed without it. Nobody may ever serve its queue again."""
+    if await workflow_status(client, campaign) is WorkflowExecutionStatus.RUNNING:
+        with suppress(RPCError):  # it has just ended, or the next `bury_cancelled` will find it
+            await client.get_workflow_handle(campaign).terminate(reason="Cancelled while no worker was alive.")
+
+
+async def bury_cancelled(client: Client, store: Store) -> None:
+    """Finish the cancels that could not reach Temporal, or whose worker died before it could act on them."""
+    with engine_faults():
+        running = [execution.id async for execution in client.list_workflows(_RUNNING_CAMPAIGNS)]
+    for campaign in running:
+        record = await asyncio.to_thread(store.campaigns.find, campaign)
+        if record and record.id == campaign and record.standing.cancel and not record.standing.attended:
+            await asyncio.to_thread(close_if_deserted, store, campaign)
+            await bury(client, campaign)

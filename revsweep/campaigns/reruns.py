@@ -1,0 +1,156 @@
+"""The spec of a campaign that does another's work again, or the part of it that went wrong."""
+
+from collections.abc import Iterator, Sequence
+
+from revsweep.activities.services import Services
+from revsweep.campaigns.control import checked_reason
+from revsweep.contracts.campaign import SERVICE_QUEUE, Address, CampaignSpec
+from revsweep.contracts.failures import Fault, Reason
+from revsweep.contracts.lifecycle import fold
+from revsweep.contracts.report import Outcome
+from revsweep.contracts.runs import CampaignRun, PullRequestRun
+from revsweep.contracts.scm import PullRef, Target
+from revsweep.store.campaigns import CampaignRecord
+from revsweep.store.store import Store
+
+_NOT_DONE = (Outcome.FAILED, Outcome.INCOMPLETE, Outcome.CANCELLED, None)
+_CAMPAIGNS_SEARCHED = 5000
+_PAGE = 200
+
+
+class NothingToRerun(Fault):
+    """No mistake: nothing went wrong that could be done again."""
+
+    def __init__(self, campaign: str) -> None:
+        super().__init__(Reason.INVALID_INPUT, f"Nothing to re-run: no failure of campaign {campaign} is left.")
+        self.campaign = campaign
+
+
+def rerun_spec(
+    store: Store,
+    campaign: str,
+    *,
+    failed: bool = False,
+    fresh: bool = False,
+    batch: int | None = None,
+    pull: PullRef | None = None,
+    by: str,
+    reason: str | None = None,
+) -> CampaignSpec:
+    """It keeps the campaign's settings, label and writes. Raises `NothingToRerun` if `failed` finds nothing."""
+    record = store.campaigns.get(campaign)
+    targets = _failures(store, record) if failed else record.spec.targets
+    if pull:
+        if not any(_covers(target, _target(pull)) for target in record.spec.targets):
+            raise Fault(Reason.INVALID_INPUT, f"{pull} is not a pull request of campaign {record.id}.")
+        targets = _within(targets, _target(pull))
+    elif batch is not None and not failed:
+        runs = store.journal.pull_runs(record.id)
+        targets = tuple(_target(run.listed.ref) for run in runs if run.identity or run.summary) or targets
+    if not targets:
+        raise NothingToRerun(record.id)
+    return as_rerun(record.spec.but(targets=targets), record.id, fresh=fresh, batch=batch, by=by, reason=reason)
+
+
+def as_rerun(
+    spec: CampaignSpec, campaign: str | None, *, fresh: bool, batch: int | None, by: str, reason: str | None
+) -> CampaignSpec:
+    if batch is not None and batch < 1:
+        raise Fault(Reason.INVALID_INPUT, "Batches are numbered from 1. `revsweep plan` lists them.")
+    if batch is not None and not (len(spec.targets) == 1 and spec.targets[0].number):
+        raise Fault(Reason.INVALID_INPUT, "A batch belongs to one pull request. Name it, as in owner/repo#42.")
+    settings = spec.settings.but(skip=spec.settings.skip.but(reviewed=False))
+    request = {"rerun_of": campaign, "requested_by": by, "reason": checked_reason(reason)}
+    return spec.but(settings=settings, fresh=fresh, batch=batch, **request)
+
+
+def latest_campaign(store: Store, target: Target) -> CampaignRecord | None:
+    """The newest that took in the whole target, or else a part of it. One that is still at work does not count."""
+    partly = None
+    for record in _touching(store, target):
+        if record.standing.finished or not record.standing.attended:
+            if any(_covers(each, target) for each in record.spec.targets):
+                return record
+            partly = partly or record
+    return partly
+
+
+def still_failing(store: Store, record: CampaignRecord, target: Target) -> tuple[Target, ...]:
+    """The campaign's failures within the target, less the pull requests that a later campaign has done."""
+    done: set[str] = set()
+    for later in _touching(store, target):
+        if later.created_at <= record.created_at:
+            break
+        runs = store.journal.pull_runs(later.id, outcomes=[Outcome.CLEAN, Outcome.FINDINGS])
+        done.update(run.listed.ref.key for run in runs)
+    return tuple(each for each in _within(_failures(store, record), target) if _key(each) not in done)
+
+
+def without_listed_repositories(services: Services, campaign: str, targets: Sequence[Target]) -> tuple[Target, ...]:
+    """The journal does not name the repositories of `owner/*` that could not be listed, so ask the host for them."""
+    listed = _listed(services.store.journal.pull_runs(campaign))
+    narrowed = []
+    for target in targets:
+        if target.name.endswith("/*"):
+            repositories = services.source(target.host).repositories(target.name.removesuffix("/*"))
+            narrowed += [each for found in repositories if _key(each := target.but(name=found.name)) not in listed]
+        else:
+            narrowed.append(target)
+    return tuple(narrowed)
+
+
+def interrupted_reruns(store: Store, target: Target) -> list[CampaignRecord]:
+    """Those that the command which started them could resume."""
+    return [record for record in _touching(store, target) if is_resumable_rerun(record)]
+
+
+def is_resumable_rerun(record: CampaignRecord) -> bool:
+    ended = record.standing.finished or record.standing.cancel
+    return record.spec.requested_by is not None and record.task_queue != SERVICE_QUEUE and not ended
+
+
+def _failures(store: Store, record: CampaignRecord) -> tuple[Target, ...]:
+    if record.standing.attended and not (record.standing.finished or record.standing.cancel):
+        message = f"Campaign {record.id} is still under way, so its failures are not known. Wait, or cancel it."
+        raise Fault(Reason.INVALID_INPUT, message)
+    runs, address = store.journal.pull_runs(record.id), Address(campaign=record.id)
+    failed = [_target(run.listed.ref) for run in runs if run.outcome in _NOT_DONE]
+    campaign = fold(CampaignRun(address=address), (entry.event for entry in store.journal.read(address)))
+    if campaign.failures or not 0 < campaign.repositories == campaign.listed:
+        listed = _listed(runs)
+        failed += [target for target in record.spec.targets if _key(target) not in listed]
+    return tuple(failed)
+
+
+def _listed(runs: Sequence[PullRequestRun]) -> set[str]:
+    pulls = [_target(run.listed.ref) for run in runs]
+    return {_key(each) for pull in pulls for each in (pull, pull.but(number=None))}
+
+
+def _touching(store: Store, target: Target) -> Iterator[CampaignRecord]:
+    """Newest first."""
+    for offset in range(0, _CAMPAIGNS_SEARCHED, _PAGE):
+        page = store.campaigns.recent(_PAGE, offset)
+        yield from (record for record in page if _within(record.spec.targets, target))
+        if len(page) < _PAGE:
+            return
+
+
+def _within(targets: Sequence[Target], bound: Target) -> tuple[Target, ...]:
+    if any(_covers(each, bound) for each in targets):
+        return (bound,)
+    return tuple(each for each in targets if _covers(bound, each))
+
+
+def _covers(outer: Target, inner: Target) -> bool:
+    wide, narrow = outer.name.lower(), inner.name.lower()
+    named = narrow.startswith(wide.removesuffix("*")) if wide.endswith("/*") else narrow == wide
+    return outer.host == inner.host and named and outer.number in (None, inner.number)
+
+
+def _target(pull: PullRef) -> Target:
+    return Target(host=pull.host, name=pull.repository, number=pull.number)
+
+
+def _key(target: Target) -> str:
+    return PullRef(host=target.host, repository=target.name, number=target.number or 0).key
