@@ -10,6 +10,7 @@ from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 from revsweep.activities.bookkeeping import Bookkeeping
 from revsweep.activities.campaign import CampaignSteps
 from revsweep.activities.delivery import Delivery
+from revsweep.activities.feedback import FeedbackSteps
 from revsweep.activities.intake import intakes
 from revsweep.activities.pull_request import PullRequestSteps
 from revsweep.activities.services import Services
@@ -41,6 +42,7 @@ def build_worker(client: Client, services: Services, task_queue: str, *, drain: 
         Turns(services),
         Tools(services),
         Delivery(services),
+        FeedbackSteps(services),
         TriggerSteps(services),
     )
     return Worker(

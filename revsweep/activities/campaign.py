@@ -49,6 +49,7 @@ class CampaignSteps:
             status=spec.status,
             merge=spec.merge,
             merge_wait=spec.settings.merge.wait,
+            sync=spec.settings.learning.sync,
         )
 
     @activity.defn

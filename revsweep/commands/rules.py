@@ -1,5 +1,174 @@
+"""`rules`: what the team has taught the reviewer."""
+
+from typing import TYPE_CHECKING, Annotated
+
 import typer
+from typer import Argument, Option
+
+from revsweep.commands.options import Config, Json, add_commands
+
+if TYPE_CHECKING:
+    from revsweep.contracts.feedback import SyncReport
+    from revsweep.contracts.guidance import Rule
+
+_Id = Annotated[str, Argument(metavar="ID", help="As `revsweep rules list` shows it.")]
 
 
 def register(app: typer.Typer) -> None:
-    pass
+    rules = typer.Typer(help="Learn from feedback, and manage rules.", no_args_is_help=True, rich_markup_mode=None)
+    add_commands(rules, sync, list_, show, add, approve, reject, remove)
+    app.add_typer(rules, name="rules")
+
+
+def sync(
+    targets: Annotated[
+        list[str] | None, Argument(metavar="[TARGET]...", help="Default: wherever a review was published.")
+    ] = None,
+    config: Config = None,
+    json: Json = False,
+) -> None:
+    """Collect what became of published findings, and propose rules from it."""
+    from revsweep.activities import feedback
+    from revsweep.commands import session
+    from revsweep.commands.console import emit, say
+    from revsweep.commands.options import ActionFlags, ModelFlags
+    from revsweep.contracts.failures import Fault, Reason
+
+    spec = session.spec_of(targets or (), session.load(ModelFlags(config)), ActionFlags())
+    if any(target.host.kind == "local" for target in spec.targets):
+        raise Fault(Reason.INVALID_INPUT, "A local repository has no feedback. Name the repository on its host.")
+
+    async def work() -> "SyncReport":
+        async with session.services(spec.settings) as services:
+            return await feedback.sync(services, spec.targets, spec.settings.learning.min_evidence)
+
+    report = session.run_async(work())
+    emit(report.model_dump_json(indent=2) if json else _summary(report))
+    for failure in report.failures:
+        say(f"revsweep: {failure.message}")
+    raise typer.Exit(2 if report.failures else 0)
+
+
+def list_(
+    status: Annotated[str | None, Option(metavar="candidate|approved|rejected", help="Only these.")] = None,
+    json: Json = False,
+) -> None:
+    """List the rules."""
+    import orjson
+
+    from revsweep.commands import session
+    from revsweep.commands.console import emit
+    from revsweep.contracts.failures import Fault, Reason
+    from revsweep.contracts.guidance import RuleStatus
+
+    try:
+        wanted = RuleStatus(status.strip().lower()) if status else None
+    except ValueError:
+        raise Fault(Reason.INVALID_INPUT, f"--status must be one of {', '.join(RuleStatus)}.") from None
+    with session.store() as store:
+        rules = sorted(store.rules.all(wanted), key=lambda rule: (list(RuleStatus).index(rule.status), rule.repository))
+    if json:
+        listing = {"schema_version": 1, "rules": [rule.model_dump(mode="json") for rule in rules]}
+        emit(orjson.dumps(listing, option=orjson.OPT_INDENT_2).decode())
+    else:
+        emit("\n".join(map(_entry, rules)) or "No rules. `revsweep rules sync` proposes some, and `add` takes yours.")
+
+
+def show(rule_id: _Id, json: Json = False) -> None:
+    """Show a rule, with the links to its evidence."""
+    from revsweep.commands import session
+    from revsweep.commands.console import emit
+
+    with session.store() as store:
+        rule = store.rules.get(rule_id)
+    emit(rule.model_dump_json(indent=2) if json else _entry(rule, with_evidence=True))
+
+
+def add(
+    text: Annotated[str, Argument(help="What the reviewer should do, in a sentence.")],
+    repository: Annotated[str, Option(metavar="OWNER/REPO", help="Only here; owner/* works too.")] = "",
+    path: Annotated[str, Option(metavar="PATTERN", help="Only for these files, as in .gitignore.")] = "",
+    language: Annotated[str, Option(metavar="NAME", help="Only for this programming language.")] = "",
+    lens: Annotated[str, Option(metavar="NAME", help="Only for this lens.")] = "",
+    config: Config = None,
+    json: Json = False,
+) -> None:
+    """Add a rule of your own. That approves it."""
+    from revsweep.commands import session
+    from revsweep.commands.console import emit, say
+    from revsweep.commands.options import ModelFlags
+    from revsweep.review.learning import written_rule
+    from revsweep.review.lenses import known_lenses
+
+    rule = written_rule(text, _person(), repository=_repository(repository), path=path, language=language, lens=lens)
+    if rule.lens and rule.lens not in (known := known_lenses(session.load(ModelFlags(config)).settings.review)):
+        say(f"{rule.lens!r} is not among {', '.join(known)}. The rule applies only where it is a custom lens.")
+    with session.store() as store:
+        store.rules.put(rule)
+    emit(rule.model_dump_json(indent=2) if json else _entry(rule))
+
+
+def approve(rule_id: _Id) -> None:
+    """Let a rule into the prompts. The pull requests of its repositories are reviewed again."""
+    _decide(rule_id, "approved")
+
+
+def reject(rule_id: _Id) -> None:
+    """Keep a rule out of the prompts. It stays in the list."""
+    _decide(rule_id, "rejected")
+
+
+def remove(rule_id: _Id) -> None:
+    """Take a rule off the list. It is not proposed again."""
+    from revsweep.commands import session
+    from revsweep.commands.console import emit
+
+    with session.store() as store:
+        emit(f"Removed {store.rules.remove(rule_id, _person()).id}.")
+
+
+def _decide(rule_id: str, status: str) -> None:
+    from revsweep.commands import session
+    from revsweep.commands.console import emit
+    from revsweep.contracts.guidance import RuleStatus
+
+    with session.store() as store:
+        emit(_entry(store.rules.decide(rule_id, RuleStatus(status), _person())))
+
+
+def _person() -> str:
+    import getpass
+
+    return getpass.getuser()
+
+
+def _repository(text: str) -> str:
+    from revsweep.config.environment import load_environment
+    from revsweep.contracts.failures import Fault, Reason
+    from revsweep.scm.targets import parse_target
+
+    if not text.strip():
+        return ""
+    target = parse_target(text, load_environment().hosts)
+    if target.number:
+        raise Fault(Reason.INVALID_INPUT, f"A rule cannot be for one pull request. Write --repository {target.name}.")
+    return target.name
+
+
+def _entry(rule: "Rule", *, with_evidence: bool = False) -> str:
+    from revsweep.output.terminal import plain
+
+    scope = ", ".join(filter(None, (rule.repository, rule.path, rule.language, rule.lens))) or "everywhere"
+    status = f"{rule.status} by {rule.decided_by}" if rule.decided_by else rule.status
+    lines = (f"{rule.id}  {status}  ({scope})", rule.text, *(rule.evidence if with_evidence else ()))
+    return plain("\n    ".join(lines))
+
+
+def _summary(report: "SyncReport") -> str:
+    fates = ", ".join(f"{count} {fate}" for fate, count in sorted(report.fates.items())) or "no feedback"
+    lines = [f"Pull requests read: {report.read} ({fates})."]
+    if report.missing:
+        lines.append(f"Deleted, or hidden from this token: {report.missing}.")
+    if report.proposed:
+        lines.append(f"New candidates: {', '.join(report.proposed)}. `revsweep rules show ID` gives the evidence.")
+    return "\n".join(lines)

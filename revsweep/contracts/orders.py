@@ -19,6 +19,7 @@ class Course(Contract):
     status: bool = False
     merge: bool = False
     merge_wait: float = 0
+    sync: bool = False  # collect feedback once the reviews are done
 
 
 class CampaignOrder(Versioned):

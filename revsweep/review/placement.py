@@ -1,6 +1,7 @@
 """From a verified candidate to a finding: its lines, its identity, and whether its suggestion can be offered."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from revsweep.contracts.base import digest
@@ -61,6 +62,12 @@ def _anchor(rows: Sequence[Row]) -> int:
         return worded, row.changed, not text.startswith(("#", "//", "/*", "* ", '"""')), len(text)
 
     return max(rows, key=substance).line
+
+
+def line_fingerprints(path: str, source: Sequence[str]) -> set[str]:
+    """Every fingerprint that a finding on one of these lines can have."""
+    counts = Counter(line.strip() for line in redact_lines(source))
+    return {digest(path, text, occurrence) for text, count in counts.items() for occurrence in range(count)}
 
 
 def _fingerprint(path: str, lines: Sequence[str], anchor: int) -> str:

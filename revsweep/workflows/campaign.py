@@ -7,6 +7,7 @@ from temporalio import workflow
 
 from revsweep.activities.bookkeeping import Bookkeeping
 from revsweep.activities.campaign import CampaignSteps
+from revsweep.activities.feedback import FeedbackSteps
 from revsweep.contracts.campaign import Address
 from revsweep.contracts.events import CampaignFinished, PageReviewed, RepositoriesListed
 from revsweep.contracts.failures import Failure, Fault, Reason
@@ -41,6 +42,8 @@ class CampaignWorkflow:
             while await self._list_some_repositories() or await self._review_a_page():
                 if history_is_long():
                     workflow.continue_as_new(order.but(resume=self._journal.run))
+            if self._course.sync:  # last, so that its failure stops no review
+                await call(FeedbackSteps.sync_feedback, self._address)
         except Fault as fault:
             failure = fault.failure
         await self._journal.record(CampaignFinished(failure=failure))
