@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
-from revsweep.activities.publisher import published
+from revsweep.activities.publisher import offer_key, published
 from revsweep.activities.services import Services
 from revsweep.contracts.campaign import CampaignSpec, Scope
 from revsweep.contracts.events import Listed, Listing, Skip, Summary
@@ -137,7 +137,8 @@ class Intake:
         return Skip(reason=reason, head_sha=pull.head_sha) if reason else None
 
     def _read_briefing(self, host: HostRef, repository: Repository, tip: str) -> _Briefing:
-        settings, rules = self.spec.settings, self._store.rules.all(RuleStatus.APPROVED)
+        settings = self.spec.settings
+        rules = self._store.rules.all(RuleStatus.APPROVED) if self.spec.learned_rules else ()
         with self._services.mirror(host, repository) as mirror:
             is_model = abilities(settings.model).is_model
             brief = load_brief(settings, self.spec.pinned, mirror.tree(tip), repository.name, rules, is_model=is_model)
@@ -172,7 +173,9 @@ class Intake:
             return None
         known = self._store.ledger.publication(identity.pull)
         if known is None or known.identity.id != identity.id:
-            summary = Summary(document=None, worst=on_host.worst)
+            summary = self._store.answers.get(offer_key(identity), Summary)
+            if summary is None or summary.worst != on_host.worst:
+                summary = Summary(document=None, worst=on_host.worst)
             known = Publication(identity=identity, base_sha=tip, summary=summary, url=on_host.url)
             self._store.ledger.record(known)
         return known

@@ -18,14 +18,18 @@ from revsweep.engine.session import Engine
 
 
 def run_and_report(engine: Engine, spec: CampaignSpec, output: OutputFlags) -> None:
+    chosen_format(output)
+    report = run_to_end(engine, spec)
+    delivered = deliver(report, output)
+    raise typer.Exit(report.exit_code(no_fail=output.no_fail) if delivered else 2)
+
+
+def run_to_end(engine: Engine, spec: CampaignSpec) -> Report:
     async def run() -> Report:
         async with session.services(spec.settings) as services:
             return await run_here(engine, services, spec)
 
-    chosen_format(output)
-    report = session.run_async(run())
-    delivered = deliver(report, output)
-    raise typer.Exit(report.exit_code(no_fail=output.no_fail) if delivered else 2)
+    return session.run_async(run())
 
 
 async def run_here(engine: Engine, services: Services, spec: CampaignSpec) -> Report:

@@ -41,14 +41,26 @@ class _Given:
 _Layer = dict[Key, _Given]
 
 
-def load_settings(config: Path | None, flags: Mapping[str, object]) -> Loaded:
-    """`flags` maps dotted keys to values; None means not given."""
+def load_settings(config: Path | None, flags: Mapping[str, object], *, variables: bool = True) -> Loaded:
+    """`flags` maps dotted keys to values; None means not given. `variables` says whether to read that layer."""
     path = _locate(config)
     from_file = _cleaned(_from_file(path, trusted=config is not None))
-    given = _overlay(from_file, _cleaned(_from_variables()) | _cleaned(_from_flags(flags)))
+    given = _overlay(from_file, _cleaned(_from_variables() if variables else {}) | _cleaned(_from_flags(flags)))
     settings = _validate(given)
     tiers = {tier: _complete(model, settings.model) for tier, model in settings.tiers.items()}
     return Loaded(settings.but(tiers=tiers), tuple(sorted(map(".".join, given))), path)
+
+
+def load_over(earlier: Loaded, config: Path | None, flags: Mapping[str, object]) -> Loaded:
+    """Settings that were loaded before, changed only by what is given now: the flags, and a file named by one."""
+    kept = {
+        key: _Given(value, f"The campaign's `{dotted(key)}`") for key, value in leaves(earlier.settings.model_dump())
+    }
+    from_file = _cleaned(_from_file(_locate(config), trusted=True)) if config else {}
+    given = _overlay(from_file, _cleaned(_from_flags(flags)))
+    settings = _validate(_overlay({key: each for key, each in kept.items() if each.value != {}}, given))
+    tiers = {tier: _complete(model, settings.model) for tier, model in settings.tiers.items()}
+    return Loaded(settings.but(tiers=tiers), tuple(sorted({*earlier.pinned, *map(".".join, given)})), config)
 
 
 def _locate(config: Path | None) -> Path | None:

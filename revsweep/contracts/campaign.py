@@ -17,6 +17,7 @@ class CampaignSpec(Versioned):
     merge: bool = False
     status: bool = False  # publish the outcome as a commit status
     fresh: bool = False  # use no answer from an earlier campaign
+    learned_rules: bool = True  # False: approved rules stay out of the prompts
     batch: int | None = None  # call the model for this batch alone
     label: str | None = None
     rerun_of: str | None = None

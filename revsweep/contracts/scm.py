@@ -138,6 +138,9 @@ class Forge(Source, Protocol):
 
     suggestions: bool  # it renders one-click suggestion blocks, on ranges too
 
+    def login(self) -> str:
+        """The account that we act as."""
+
     def reviews(self, ref: PullRef) -> list[HostReview]:
         """Submitted reviews, and our account's pending one."""
 

@@ -19,7 +19,7 @@ def find_temporal() -> Path | None:
     return Path(found).absolute() if found else None
 
 
-def ensure_temporal() -> Path:
+def ensure_temporal(*, quiet: bool = False) -> Path:
     if found := find_temporal():
         return found
     target = _cached()
@@ -27,6 +27,9 @@ def ensure_temporal() -> Path:
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(target.with_name("install.lock")):
             if not find_temporal():  # another command may have installed it meanwhile
+                notice = f"Installing Temporal from conda-forge into {target.parent} (first run only)"
+                if not quiet:
+                    print(notice, file=sys.stderr, flush=True)
                 _install(target)
     except (OSError, subprocess.SubprocessError) as error:
         from revsweep.contracts.failures import Fault, Reason
@@ -44,7 +47,6 @@ def _cached() -> Path:
 
 
 def _install(target: Path) -> None:
-    print(f"Installing Temporal from conda-forge into {target.parent} (first run only)", file=sys.stderr, flush=True)
     for interrupted in target.parent.glob("partial-*"):
         shutil.rmtree(interrupted, ignore_errors=True)
     with tempfile.TemporaryDirectory(prefix="partial-", dir=target.parent) as scratch:

@@ -36,12 +36,12 @@ class Engine:
 
 
 @contextmanager
-def open_engine(home: Path) -> Iterator[Engine]:
+def open_engine(home: Path, *, quiet: bool = False) -> Iterator[Engine]:
     """Use the server at TEMPORAL_ADDRESS, or else join or start this home's, without waiting for it."""
     if os.environ.get("TEMPORAL_ADDRESS", "").strip():
         yield Engine(None)
         return
-    membership = Membership(home, ensure_temporal())
+    membership = Membership(home, ensure_temporal(quiet=quiet))
     try:
         membership.join()
     except OSError as error:

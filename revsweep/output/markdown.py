@@ -31,8 +31,9 @@ def render(report: Report) -> str:
 
 def _summary(report: Report) -> Iterator[str]:
     yield f"## revsweep · {report.outcome} · {phrases.totals(report)}"
-    campaign = f"Campaign {inert.code(report.campaign_id)} · {inert.code(report.reviewer)}"
-    yield f"{campaign} · {inert.line(phrases.usage(report.usage, report.seconds))}"
+    if report.campaign_id:
+        campaign = f"Campaign {inert.code(report.campaign_id)} · {inert.code(report.reviewer)}"
+        yield f"{campaign} · {inert.line(phrases.usage(report.usage, report.seconds))}"
     yield _list([f"**Failed** ({item.reason}): {inert.line(item.message, 1000)}" for item in report.failures])
     facts = [f"{fact}: {inert.line(value)}" for fact, value in phrases.origin(report)]
     skips = [

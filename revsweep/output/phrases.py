@@ -87,7 +87,8 @@ def totals(report: Report) -> str:
         return "no pull requests"
     words = {Outcome.FINDINGS: "with findings"}
     parts = ", ".join(f"{tally[outcome]:,} {words.get(outcome, outcome)}" for outcome in Outcome if tally[outcome])
-    return f"{count(tally.total(), 'pull request')}: {parts}"
+    noun = "pull request" if any(pull.url for pull in report.pull_requests) else "local change"
+    return f"{count(tally.total(), noun)}: {parts}"
 
 
 def origin(report: Report) -> list[tuple[str, str]]:

@@ -92,6 +92,8 @@ def _report(report: Report) -> Iterator[_Line]:
         yield _line(0, ("Note: ", "yellow"), notice)
     for failure in report.failures:
         yield _line(0, (f"Failed ({failure.reason}): ", "bold red"), failure.message)
+    if not report.campaign_id:  # there was nothing to start one for
+        return
     style = "bold green" if report.outcome is CampaignOutcome.COMPLETE else "bold red"
     yield _line(0, f"Campaign {report.campaign_id} ", (report.outcome, style), f" · {phrases.totals(report)}")
     yield _line(0, (f"{report.reviewer} · {phrases.usage(report.usage, report.seconds)}", "dim"))

@@ -43,6 +43,9 @@ class GiteaReviews:
         # Gitea checks a draft and acts on it in two steps, so our threads take turns. Leases keep other workers out.
         self._locks = [threading.Lock() for _ in range(_LOCKS)]
 
+    def login(self) -> str:
+        return self._us
+
     def reviews(self, ref: PullRef) -> list[HostReview]:
         listed = [each for each in self._listed(ref) if each.state != "PENDING" or each.is_by(self._us)]
         submitted = {review.id for review in listed if review.state != "PENDING"}

@@ -65,7 +65,7 @@ class GitHub:
             if fault.reason is not Reason.NOT_FOUND:
                 raise
             found = api.items(f"/users/{quote(owner)}/repos", wire.Repository)  # the public ones
-            if not self._us().endswith("[bot]"):
+            if not self.login().endswith("[bot]"):
                 found += api.items("/user/repos?affiliation=owner,collaborator&visibility=private", wire.Repository)
         return wire.reviewable(found, owner)
 
@@ -87,7 +87,7 @@ class GitHub:
 
     def reviews(self, ref: PullRef) -> list[HostReview]:
         reviews = self._api(ref.repository, _READ).items(f"{_path(ref)}/reviews", wire.Review)
-        return [review.convert(self._us()) for review in reviews]
+        return [review.convert(self.login()) for review in reviews]
 
     def comments(self, ref: PullRef) -> list[HostComment]:
         return self._comments(ref, f"{_path(ref)}/comments")
@@ -150,7 +150,7 @@ class GitHub:
 
     def _comments(self, ref: PullRef, path: str) -> list[HostComment]:
         comments = self._api(ref.repository, _READ).items(path, wire.Comment)
-        return [comment.convert(self._us()) for comment in sorted(comments, key=lambda comment: comment.id)]
+        return [comment.convert(self.login()) for comment in sorted(comments, key=lambda comment: comment.id)]
 
     def _write_review(self, ref: PullRef, path: str, body: dict[str, Any]) -> HostReview:
         review = self._api(ref.repository, _WRITE).write("POST", path, body).read(wire.Review)
@@ -158,7 +158,7 @@ class GitHub:
             self._login = review.user.login  # certain, where the look-up may have had to assume
         return review.convert(review.author)
 
-    def _us(self) -> str:
+    def login(self) -> str:
         with self._login_lock:
             self._login = self._login or self._look_up_login()
             return self._login

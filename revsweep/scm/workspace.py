@@ -95,7 +95,7 @@ class Workspace:
     def trees_around(self, store: Path, paths: Sequence[Path]) -> tuple[str, str]:
         """HEAD's tree without the files at `paths`, and with them as they are now."""
         git = self._writing_to(store, as_user=True)
-        files = {file for path in paths for file in self._files(path)}
+        files = {file for path in paths for file in self.files(path)}
         if len(files) > _MAX_FILES:
             raise Fault(Reason.TOO_MANY_FILES, f"Those paths hold over {_MAX_FILES:,} files. Name fewer.")
         names = b"".join(bytes(file.relative_to(self.root)) + b"\0" for file in sorted(files))
@@ -105,7 +105,7 @@ class Workspace:
         git.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=names)
         return without, git.text("write-tree")
 
-    def _files(self, path: Path) -> Iterator[Path]:
+    def files(self, path: Path) -> Iterator[Path]:
         """In a folder, what Git ignores is left out, unless that is all of it."""
         found = [path]
         if path.is_dir() and self.layout:
