@@ -11,7 +11,7 @@ from typing import Literal, TypeVar
 from temporalio import activity
 
 from revsweep.activities.merger import try_merge
-from revsweep.activities.publisher import publish
+from revsweep.activities.publisher import offer_key, publish
 from revsweep.activities.pull_request import take_lease
 from revsweep.activities.services import Services
 from revsweep.activities.supervision import waiting
@@ -119,6 +119,7 @@ class Delivery:
         evaluated = any(gate.name == "evaluation" and gate.state == "passed" for gate in summary.gates)
         if "post" in spec.settings.quality.require_eval and not evaluated:
             raise evaluation_required()
+        self._store.answers.put(offer_key(review.identity), summary, run.address.campaign)
         url = publish(forge, review, effects, spec.settings.publish).url
         tip = self._services.dossier(run.address.campaign, review.identity.id).base_sha
         self._store.ledger.record(Publication(identity=review.identity, base_sha=tip, summary=summary, url=url))

@@ -6,9 +6,10 @@ are all the same case. Waiting for a turn to write can take long, so the last ch
 
 from collections.abc import Sequence
 
+from revsweep.contracts.base import digest
 from revsweep.contracts.effects import Effects, Published
 from revsweep.contracts.failures import Fault, Reason
-from revsweep.contracts.review import Review
+from revsweep.contracts.review import Review, ReviewIdentity
 from revsweep.contracts.scm import Forge, HostComment, HostReview, PullRef
 from revsweep.contracts.settings import PublishSettings
 from revsweep.review import publication
@@ -19,6 +20,11 @@ from revsweep.review.walkthrough import edition
 _ROUNDS = 12
 # How a host answers when a draft has appeared, gone or been submitted since we looked.
 _RACES = frozenset({Reason.HOST_REJECTED, Reason.NOT_FOUND})
+
+
+def offer_key(identity: ReviewIdentity) -> str:
+    """Where a review's summary is noted before it is published, in case that lands and is never acknowledged."""
+    return digest("offer", identity.id)
 
 
 def published(forge: Forge, ref: PullRef) -> Published | None:
