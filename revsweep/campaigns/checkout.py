@@ -1,0 +1,95 @@
+"""The rules of the checkout that a person stands in."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+from revsweep.config.loading import Loaded
+from revsweep.contracts.failures import Fault, Reason
+from revsweep.contracts.guidance import Rule
+from revsweep.contracts.source import Tree
+from revsweep.review import prompts
+from revsweep.review.guidance import CONVENTIONS_PATHS, PROJECT_PATH, load_brief
+from revsweep.scm.git import Git, decode_name
+from revsweep.scm.objects import GitTree, Objects
+from revsweep.scm.text import decode_lines
+from revsweep.scm.workspace import Workspace
+
+_MAX_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Composed:
+    prompt: str
+    notices: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _Folder:
+    """As in a commit, links are not followed."""
+
+    root: Path
+
+    def paths(self) -> Sequence[str]:
+        return sorted(file.name for file in self.root.iterdir() if file.is_file())
+
+    def lines(self, path: str) -> Sequence[str] | None:
+        file = self.root / path
+        with suppress(OSError, RuntimeError, ValueError):
+            if file.is_file() and file.resolve() == file and file.stat().st_size <= _MAX_BYTES:
+                return decode_lines(file.read_bytes())
+        return None
+
+
+def working_files(root: Path) -> Tree:
+    """Enough of a tree to read rules and manifests from. It lists only its top, and cannot be searched."""
+    return cast(Tree, _Folder(root))
+
+
+def compose(
+    cwd: Path, paths: Sequence[Path], loaded: Loaded, rules: Sequence[Rule], *, base: str | None, working_tree: bool
+) -> Composed:
+    """The rules for these paths, or for the whole repository. As in a review, they are those of the base."""
+    if base and working_tree:
+        raise Fault(Reason.INVALID_INPUT, "--base and --working-tree each say where the rules are. Give one of them.")
+    prompts.check_settings(loaded.settings)
+    workspace = Workspace.around(cwd.resolve())
+    files, commit = working_files(workspace.root), None if working_tree else _base(workspace, base)
+    with _committed(workspace, commit) as committed:
+        tree = committed or files
+        brief = load_brief(loaded.settings, loaded.pinned, tree, workspace.root.name, rules, is_model=True)
+        sources = (PROJECT_PATH, *filter(None, [brief.guidance.conventions_path]))
+        candidates = sources if brief.guidance.conventions_path else (*sources, *CONVENTIONS_PATHS)
+        edited = [path for path in candidates if files.lines(path) not in (None, tree.lines(path))]
+    notices = [
+        f"Reviews read {path} from the base branch, where it differs or is missing. --working-tree shows yours."
+        for path in edited
+    ]
+    names = [name for path in paths for name in _names(workspace, (cwd / path).resolve())]
+    return Composed(prompts.compose(brief, names), (*brief.guidance.notices, *notices))
+
+
+def _base(workspace: Workspace, named: str | None) -> str | None:
+    """With no default branch it is HEAD, and with no commit there is none."""
+    try:
+        return workspace.base(named and named.strip())[0]
+    except Fault:
+        if named:
+            raise
+        return workspace.resolve("HEAD")
+
+
+@contextmanager
+def _committed(workspace: Workspace, commit: str | None) -> Iterator[Tree | None]:
+    with closing(Objects(Git(workspace.root))) as objects:
+        yield GitTree(objects, commit, _MAX_BYTES) if commit else None
+
+
+def _names(workspace: Workspace, path: Path) -> list[str]:
+    """From the root. A file need not exist: it may be deleted, or about to be written."""
+    if not path.is_relative_to(workspace.root):
+        raise Fault(Reason.INVALID_INPUT, f"{path} is outside {workspace.root}. Run this in its repository.")
+    files = workspace.files(path) if path.is_dir() else [path]
+    return [decode_name(bytes(file.relative_to(workspace.root))) for file in files]

@@ -1,0 +1,78 @@
+"""Evaluating reviewers in the foreground, one after the other."""
+
+from collections.abc import Sequence
+from contextlib import aclosing
+from json import dumps
+
+from revsweep.campaigns import qualifying
+from revsweep.campaigns.rivals import rival_environment
+from revsweep.commands import session
+from revsweep.commands.console import emit, say
+from revsweep.config.environment import load_environment
+from revsweep.config.loading import Loaded
+from revsweep.contracts.evaluation import Evaluation
+from revsweep.contracts.settings import Settings
+from revsweep.engine.session import Engine
+from revsweep.evaluation.cases import Case
+
+# Settings that a review takes, and an evaluation does not.
+_IGNORED = ("files.", "review.conventions")
+
+
+def evaluate(reviewers: Sequence[Loaded], cases: Sequence[Case], *, fresh: bool) -> list[Evaluation]:
+    """Temporal is started only if a result is missing."""
+    for path in dict.fromkeys(loaded.path for loaded in reviewers if loaded.path):
+        say(f"Using the settings in {path}")
+    if ignored := sorted({key for loaded in reviewers for key in loaded.pinned if key.startswith(_IGNORED)}):
+        say(f"Not applied to the cases: {', '.join(ignored)}")
+    with session.store() as store:
+        stored = [None if fresh else qualifying.finished_evaluation(store, each.settings, cases) for each in reviewers]
+    for each in filter(None, stored):
+        say(f"{each.reviewer} ({each.profile}): stored by campaign {each.campaign_id}. --fresh measures it anew.")
+    ran: list[Evaluation] = []
+    if missing := [loaded for loaded, evaluation in zip(reviewers, stored, strict=True) if evaluation is None]:
+        with session.engine() as engine:
+            ran = session.run_async(_run(engine, reviewers[0].settings, missing, cases, fresh))
+    return [evaluation or ran.pop(0) for evaluation in stored]
+
+
+async def _run(
+    engine: Engine, first: Settings, reviewers: Sequence[Loaded], cases: Sequence[Case], fresh: bool
+) -> list[Evaluation]:
+    from revsweep.activities.services import Services
+    from revsweep.campaigns.preflight import check_everything
+    from revsweep.commands.running import run_here
+
+    environment = load_environment()
+    specs = [qualifying.evaluation_spec(environment.home, loaded, cases, fresh=fresh) for loaded in reviewers]
+
+    def services_for(settings: Settings) -> aclosing[Services]:
+        return aclosing(Services(rival_environment(environment, first, settings), settings))
+
+    for spec in specs[1:]:  # a mistake in a later one should not wait until the first is paid for
+        async with services_for(spec.settings) as services:
+            await check_everything(services, spec)
+    evaluations = []
+    for loaded, spec in zip(reviewers, specs, strict=True):
+        async with services_for(spec.settings) as services:
+            report = await run_here(engine, services, spec)
+            evaluations.append(qualifying.record(services.store, loaded.settings, cases, report, fresh=fresh))
+    return evaluations
+
+
+def show(evaluations: Sequence[Evaluation], *, json: bool) -> None:
+    if json:
+        first, *others = (evaluation.model_dump(mode="json") for evaluation in evaluations)
+        emit(dumps(first | {"compared": others}, indent=2))
+    else:
+        from rich.console import Console
+
+        from revsweep.evaluation.display import print_evaluations
+
+        print_evaluations(evaluations, Console())
+    for each in evaluations:
+        if each.unfinished:
+            say(
+                f"{each.unfinished} of {len(each.cases)} cases did not finish, which counts against {each.reviewer}. "
+                f"`revsweep report {each.campaign_id}` says why. Run `eval` again, without --fresh, to finish them."
+            )
