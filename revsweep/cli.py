@@ -6,7 +6,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from revsweep.commands import evaluate, inspect, operate, review, rules, run, schedule, setup
+from revsweep.commands import evaluate, inspect, operate, replay, review, rules, run, schedule, setup
 
 app = typer.Typer(
     help="Review every open pull request with a model, and finish the job whatever happens.",
@@ -16,7 +16,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 
-for family in (run, review, operate, schedule, inspect, setup, evaluate, rules):
+for family in (run, review, operate, schedule, inspect, replay, setup, evaluate, rules):
     family.register(app)
 
 

@@ -1,0 +1,163 @@
+"""Checking that Temporal's histories, today's code and the store all tell the same story of a campaign."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from pydantic import ValidationError
+from temporalio.client import Client
+
+from revsweep.campaigns.histories import Histories
+from revsweep.campaigns.retelling import Retelling, retell
+from revsweep.contracts.base import Contract, Versioned, digest
+from revsweep.contracts.campaign import Address
+from revsweep.contracts.events import Entry
+from revsweep.contracts.failures import MESSAGE_LIMIT, Fault, Reason
+from revsweep.contracts.lifecycle import IllegalTransition, R, fold
+from revsweep.contracts.report import CampaignOutcome, Outcome
+from revsweep.contracts.review import Review
+from revsweep.contracts.runs import CampaignRun, PullRequestRun
+from revsweep.store.campaigns import CampaignRecord
+from revsweep.store.store import Store
+
+_UNREADABLE = (IllegalTransition, ValidationError)
+
+
+class Disagreement(Contract):
+    workflow_id: str
+    kind: Literal["code", "journal", "report", "forgotten"]
+    detail: str
+
+
+class Replay(Versioned):
+    campaign_id: str
+    agrees: bool
+    finished: bool  # otherwise it was checked as far as it has come
+    histories: int
+    journal_events: int  # recorded again by the replayed workflows
+    disagreements: tuple[Disagreement, ...] = ()
+
+
+async def replay(client: Client, store: Store, campaign: str) -> Replay:
+    record = store.campaigns.get(campaign)
+    histories, found = Histories(client, record.id), []
+    replayed, events, pulls = 0, 0, set()
+    async for told in retell(histories):
+        replayed, events = replayed + 1, events + len(told.entries)
+        if told.address:
+            pulls.add(told.address.pull)
+        if told.failure:
+            detail = f"Today's code does not follow this history: {told.failure[:MESSAGE_LIMIT]}"
+            found.append(Disagreement(workflow_id=told.workflow_id, kind="code", detail=detail))
+        elif detail := _against_journal(store, told):
+            found.append(Disagreement(workflow_id=told.workflow_id, kind="journal", detail=detail))
+    if not replayed:
+        raise Fault(
+            Reason.NOT_FOUND,
+            f"Temporal no longer has campaign {record.id}: its retention has passed, or it ran on another server "
+            f"(see TEMPORAL_ADDRESS). `revsweep report {record.id}` still works.",
+        )
+    for workflow_id in histories.forgotten:
+        found.append(Disagreement(workflow_id=workflow_id, kind="forgotten", detail="Temporal no longer has it."))
+    if record.outcome and not histories.forgotten:
+        found += _without_history(store, record.id, pulls)
+    found += _against_report(store, record)
+    return Replay(
+        campaign_id=record.id,
+        agrees=not found,
+        finished=record.outcome is not None,
+        histories=replayed,
+        journal_events=events,
+        disagreements=tuple(dict.fromkeys(found)),
+    )
+
+
+def _against_journal(store: Store, told: Retelling) -> str | None:
+    """The first difference. The rest would follow from it."""
+    if told.address is None:  # it has not had its first task
+        return None
+    try:
+        stored = store.journal.read(told.address)
+        events = {entry.seq: entry.event for entry in stored}
+        for entry in told.entries:
+            if (event := events.get(entry.seq)) != entry.event:
+                what = _differences(entry.event, event) if event else "it is missing"
+                return f"Event {entry.seq} ({entry.event.kind}) is not what the workflow records: {what}."
+        for state in told.states:
+            folded = _fold(type(state), told.address, stored[: state.events])
+            if folded.events == state.events and folded != state:
+                return f"The first {state.events} event(s) fold to another state: {_differences(state, folded)}."
+    except _UNREADABLE as error:
+        return _unreadable(error)
+    if told.result is not None and told.entries and stored[-1].seq != told.entries[-1].seq:
+        return f"Event {stored[-1].seq} ({stored[-1].event.kind}) comes after the workflow's last."
+    return None
+
+
+def _without_history(store: Store, campaign: str, replayed: set[str]) -> Iterator[Disagreement]:
+    """With no workflow, a pull request can only have been skipped at its listing, or given up with its campaign."""
+    for run in store.journal.pull_runs(campaign):
+        if run.address.pull not in replayed and run.events > (2 if run.failure else 1):
+            detail = "It has events, but no workflow recorded them."
+            yield Disagreement(workflow_id=run.address.workflow_id, kind="journal", detail=detail)
+
+
+def _against_report(store: Store, record: CampaignRecord) -> Iterator[Disagreement]:
+    """Whether the journal folds to what is stored beside it: each pull request's state, its review, the outcome."""
+    # Read before the journal, which a campaign that is still at work can then only have added to.
+    states = {run.address: run for run in store.journal.pull_runs(record.id)}
+    campaign = Address(campaign=record.id)
+    try:
+        streams = store.journal.streams(record.id)
+    except ValidationError as error:
+        yield Disagreement(workflow_id=record.id, kind="report", detail=_unreadable(error))
+        return
+    for address in dict.fromkeys((campaign, *states, *(streams if record.outcome else ()))):
+        try:
+            if address == campaign:
+                detail = _check_outcome(store, record, Counter(run.outcome for run in states.values()))
+            else:
+                detail = _check_pull(store, states.get(address), streams.get(address, []), whole=bool(record.outcome))
+        except _UNREADABLE as error:
+            detail = _unreadable(error)
+        if detail:
+            yield Disagreement(workflow_id=address.workflow_id, kind="report", detail=detail)
+
+
+def _check_outcome(store: Store, record: CampaignRecord, outcomes: Counter[Outcome | None]) -> str | None:
+    address = Address(campaign=record.id)
+    run = _fold(CampaignRun, address, store.journal.read(address))
+    # A campaign that was terminated in Temporal is closed from outside, and its journal has no end.
+    if record.outcome and record.outcome != run.outcome and (run.outcome or record.outcome is CampaignOutcome.COMPLETE):
+        return f"The journal folds to the outcome {run.outcome}, but the stored one is {record.outcome}."
+    if record.outcome and (lost := Counter(run.outcomes) - outcomes):
+        return f"The campaign counted {lost.total()} outcome(s) that no pull request has: {', '.join(map(str, lost))}."
+    return None
+
+
+def _check_pull(store: Store, state: PullRequestRun | None, entries: Sequence[Entry], *, whole: bool) -> str | None:
+    if state is None:
+        return "It is in the journal, but has no stored state."
+    run = _fold(PullRequestRun, state.address, entries if whole else entries[: state.events])
+    if run != state:
+        return f"The journal does not fold to its stored state: {_differences(run, state)}."
+    if run.summary and run.summary.document:
+        review = store.documents.get(run.summary.document, Review)
+        if review is None or digest(review) != run.summary.document:
+            return "The review that the journal points to is missing, or has been changed."
+    return None
+
+
+def _fold(kind: type[R], address: Address, entries: Sequence[Entry]) -> R:
+    return fold(kind(address=address), (entry.event for entry in entries))
+
+
+def _differences(one: Contract, other: Contract) -> str:
+    if type(one) is not type(other):
+        return "it is of another kind"
+    return "they differ in " + ", ".join(name for name, value in one if getattr(other, name) != value)
+
+
+def _unreadable(error: Exception) -> str:
+    cause = error if isinstance(error, IllegalTransition) else "an event is not valid"
+    return f"The journal does not fold: {cause}."

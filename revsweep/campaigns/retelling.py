@@ -1,0 +1,100 @@
+"""Running today's workflows over a history, in Temporal's sandbox, and noting what they say as they go."""
+
+from collections.abc import AsyncIterable, AsyncIterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from temporalio import worker, workflow
+from temporalio.client import WorkflowHistory
+from temporalio.contrib.pydantic import pydantic_data_converter
+from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
+
+from revsweep.contracts.campaign import Address
+from revsweep.contracts.events import Entry
+from revsweep.contracts.failures import Fault
+from revsweep.contracts.orders import Appendix
+from revsweep.contracts.runs import Run
+from revsweep.engine.connecting import runtime
+from revsweep.worker import WORKFLOWS
+
+# Only the workflows are imported afresh for each history. The rest would take a second each time.
+_SANDBOX = SandboxRestrictions.default.with_passthrough_modules(
+    "revsweep.activities", "revsweep.contracts", "revsweep.review"
+)
+
+
+@dataclass
+class Retelling:
+    """One run of one workflow, as today's code tells it."""
+
+    workflow_id: str = ""
+    address: Address | None = None
+    entries: list[Entry] = field(default_factory=list)  # those that it knows to be in the journal
+    states: list[Run] = field(default_factory=list)  # those that it handed to activities
+    result: object = None  # None unless it returned
+    failure: str | None = None  # why the code does not fit the history
+
+
+async def retell(histories: AsyncIterable[WorkflowHistory]) -> AsyncIterator[Retelling]:
+    listener = _Listener()
+    replayer = worker.Replayer(
+        workflows=WORKFLOWS,
+        workflow_runner=SandboxedWorkflowRunner(_SANDBOX),
+        data_converter=pydantic_data_converter,
+        interceptors=[listener],
+        # Not `Exception`, as in the worker: that would turn nondeterminism into an ordinary end of the workflow.
+        workflow_failure_exception_types=[Fault],
+        build_id="revsweep",
+        runtime=runtime(),
+    )
+    async with replayer.workflow_replay_iterator(aiter(histories)) as results:
+        async for result in results:
+            told, listener.told = listener.told, Retelling()
+            told.workflow_id = result.history.workflow_id
+            told.failure = str(result.replay_failure) if result.replay_failure else None
+            yield told
+
+
+class _Listener(worker.Interceptor):
+    """The replayer takes one history at a time, so all that is heard belongs to the current one."""
+
+    def __init__(self) -> None:
+        self.told = Retelling()
+
+    def workflow_interceptor_class(
+        self, input: worker.WorkflowInterceptorClassInput
+    ) -> type[worker.WorkflowInboundInterceptor]:
+        listener = self
+
+        class Inbound(worker.WorkflowInboundInterceptor):
+            def init(self, outbound: worker.WorkflowOutboundInterceptor) -> None:
+                super().init(_Outbound(outbound, listener.told))
+
+            async def execute_workflow(self, input: worker.ExecuteWorkflowInput) -> Any:
+                told = listener.told
+                told.address = getattr(input.args[0], "address", Address(campaign=workflow.info().workflow_id))
+                told.result = await super().execute_workflow(input)
+                return told.result
+
+        return Inbound
+
+
+class _Outbound(worker.WorkflowOutboundInterceptor):
+    def __init__(self, next: worker.WorkflowOutboundInterceptor, told: Retelling) -> None:
+        super().__init__(next)
+        self._told = told
+
+    def start_activity(self, input: worker.StartActivityInput) -> workflow.ActivityHandle[Any]:
+        self._told.states += [arg for arg in input.args if isinstance(arg, Run)]
+        return super().start_activity(input)
+
+    def start_local_activity(self, input: worker.StartLocalActivityInput) -> workflow.ActivityHandle[Any]:
+        handle, (order,) = super().start_local_activity(input), input.args
+
+        def written(_: object) -> None:
+            if not handle.cancelled() and not handle.exception():
+                self._told.entries += order.entries
+
+        if isinstance(order, Appendix):
+            handle.add_done_callback(written)
+        return handle

@@ -1,0 +1,38 @@
+"""`replay`."""
+
+from typing import Annotated
+
+import typer
+
+from revsweep.commands.options import Json, add_commands
+
+
+def register(app: typer.Typer) -> None:
+    add_commands(app, replay)
+
+
+def replay(
+    campaign: Annotated[str, typer.Argument(metavar="CAMPAIGN", help="Its id, the start of its id, or `last`.")],
+    json: Json = False,
+) -> None:
+    """Replay a campaign's histories against today's code, and check that its journal folds to the same report."""
+    from revsweep.commands import session
+    from revsweep.commands.console import emit
+    from revsweep.output.terminal import plain
+
+    with session.engine() as engine, session.store() as store:
+        from revsweep.campaigns import replay as replaying
+
+        async def check() -> replaying.Replay:
+            return await replaying.replay(await engine.client(), store, campaign)
+
+        result = session.run_async(check())
+    if json:
+        emit(result.model_dump_json(indent=2))
+    else:
+        lines = [f"{each.workflow_id}\n  {each.kind}: {each.detail}" for each in result.disagreements]
+        verdict = "All agree." if result.agrees else f"Disagreements: {len(lines)}."
+        extent = f"{result.histories} histories and {result.journal_events} journal events"
+        so_far = "" if result.finished else ", which has not finished"
+        emit(plain("\n".join([*lines, f"Replayed {extent} of campaign {result.campaign_id}{so_far}. {verdict}"])))
+    raise typer.Exit(0 if result.agrees else 2)
