@@ -15,12 +15,12 @@ from revsweep.contracts.runs import PullRequestRun
 from revsweep.contracts.settings import Settings
 from revsweep.providers.registry import abilities
 from revsweep.review.consolidation import reviewer_name
+from revsweep.review.guidance import NO_MODEL
 from revsweep.scm.targets import describe_target
 from revsweep.store.campaigns import CampaignRecord
 from revsweep.store.store import Store
 
 UNFINISHED = "unfinished"
-_NO_MODEL = "No model was used: the static provider reports only what ruff and the secret scanner find."
 _REVIEW_FIELDS = PullRequestReport.model_fields.keys() & Review.model_fields.keys()
 
 
@@ -50,7 +50,7 @@ def build_report(store: Store, campaign: str, *, with_pull_requests: bool = True
 
 
 def notices(settings: Settings) -> tuple[str, ...]:
-    return () if abilities(settings.model).is_model else (_NO_MODEL,)
+    return () if abilities(settings.model).is_model else (NO_MODEL,)
 
 
 def pull_report(store: Store, address: Address, entries: Sequence[Entry], *, cancelled: bool) -> PullRequestReport:

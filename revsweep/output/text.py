@@ -84,7 +84,7 @@ def _paths(paths: Iterable[str], shown: int = _PATHS_SHOWN) -> str:
 
 def _report(report: Report) -> Iterator[_Line]:
     for pull in phrases.shown(report):
-        yield from _pull(pull)
+        yield from _pull(pull.but(notices=tuple(note for note in pull.notices if note not in report.notices)))
         yield _BLANK
     for reason, pulls in phrases.skips(report).items():
         yield _line(0, (f"Skipped {len(pulls):,} ({reason}): {_paths(map(phrases.label, pulls), 5)}", "dim"))

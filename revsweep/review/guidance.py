@@ -32,7 +32,7 @@ CONVENTIONS_PATHS = (
 _SHARE_OF_PACK = 0.1  # for the project's rules, and again for its conventions
 _LONGEST_TOKEN = 10  # characters; lines beyond this many per token are never shown, so they need not be scanned
 _LINGUIST = re.compile(r"\s[-!]?linguist-(?:generated|vendored)\b")
-_NO_MODEL = "No model was used: only ruff and the secret scanner ran."
+NO_MODEL = "No model was used: only ruff and the secret scanner ran."
 
 
 def load_brief(
@@ -41,7 +41,7 @@ def load_brief(
     if policy := _read(base, POLICY_PATH):
         settings = apply_policy(settings, pinned, policy)
     review = settings.review
-    notices = [] if is_model else [_NO_MODEL]
+    notices = [] if is_model else [NO_MODEL]
     if missing := missing_required(review):
         notices.append(f"Required lenses were left out ({', '.join(missing)}), so this review cannot approve or merge.")
 
