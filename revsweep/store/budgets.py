@@ -1,9 +1,23 @@
 """The books. A call is reserved at its most before it is made, and settled at its real cost after."""
 
 from dataclasses import asdict, dataclass
+from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Text, bindparam, delete, select, update
+from sqlalchemy import (
+    JSON,
+    ColumnElement,
+    Connection,
+    Select,
+    Text,
+    bindparam,
+    cast,
+    delete,
+    func,
+    select,
+    type_coerce,
+    update,
+)
 
 from revsweep.contracts.budget import Account, Amount, Ask, Grant, allowance, decide
 from revsweep.contracts.campaign import Address, Control
@@ -114,10 +128,9 @@ class Budgets:
 
     def usage(self, address: Address) -> Usage:
         """Of a pull request, or of a whole campaign."""
-        query = select(charges.c.usage).where(charges.c.campaign == address.campaign)
+        of_pull = [charges.c.pull == address.pull] if address.pull else []
         with self._db.read() as connection:
-            rows = connection.scalars(query.where(charges.c.pull == address.pull) if address.pull else query)
-            return sum(map(Usage.model_validate_json, rows), Usage())
+            return usages(connection, charges.c.campaign == address.campaign, *of_pull).get(address.campaign, Usage())
 
     def _books(self, connection: Connection, address: Address, worked: float, flying: Any) -> list[Account]:
         budget = self._campaigns.spec(address.campaign).settings.budget
@@ -153,6 +166,20 @@ class Budgets:
 
     def _charge(self, connection: Connection, call: Call, usage: Usage) -> None:
         self._db.put(connection, charges, _key(call) | {"usage": usage.model_dump_json()})
+
+
+def usages(connection: Connection, *where: ColumnElement[bool]) -> dict[str, Usage]:
+    """The sum of the charges that match, by campaign. The database adds them up: there may be very many."""
+    rows = connection.execute(_sums(connection.dialect.name).where(*where))
+    return {row.campaign: Usage.model_validate(row._asdict()) for row in rows}
+
+
+@cache
+def _sums(dialect: str) -> Select[*tuple[Any, ...]]:
+    # SQLite reads JSON from text, and would cast it to a number.
+    usage = (type_coerce if dialect == "sqlite" else cast)(charges.c.usage, JSON)
+    sums = (func.sum(usage[name].as_float()).label(name) for name in Usage.model_fields)
+    return select(charges.c.campaign, *sums).group_by(charges.c.campaign)
 
 
 def _names(address: Address) -> tuple[str, str, str]:

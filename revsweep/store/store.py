@@ -15,6 +15,7 @@ from revsweep.store.receipts import Receipts
 from revsweep.store.retention import prune
 from revsweep.store.rules import Rules
 from revsweep.store.scratch import Scratch
+from revsweep.store.statistics import Statistics
 
 
 class Store:
@@ -36,6 +37,7 @@ class Store:
         self.budgets = Budgets(db, self.campaigns, self.leases)
         self.evaluations = Evaluations(db)
         self.rules = Rules(db)
+        self.statistics = Statistics(db, self.journal)
         self.feedback = Feedbacks(db)
         self.receipts = Receipts(db)
 
