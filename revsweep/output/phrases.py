@@ -114,7 +114,7 @@ def figures(usage: Usage) -> list[tuple[str, str]]:
         (usage.reasoning_tokens, "of them reasoning"),
     ]
     known = [(f"{number:,}", noun) for number, noun in counts if number is not None]
-    return known if usage.cost_usd is None else [*known, (_dollars(usage.cost_usd), "spent")]
+    return known if usage.cost_usd is None else [*known, (dollars(usage.cost_usd), "spent")]
 
 
 def usage(spent: Usage, seconds: float) -> str:
@@ -122,7 +122,7 @@ def usage(spent: Usage, seconds: float) -> str:
 
 
 def estimate(expected: Estimate) -> str:
-    cost = "" if expected.cost_usd is None else f", {_dollars(expected.cost_usd)}"
+    cost = "" if expected.cost_usd is None else f", {dollars(expected.cost_usd)}"
     return f"{count(expected.calls, 'call')}, {count(expected.tokens, 'token')}{cost}"
 
 
@@ -139,5 +139,5 @@ def excerpt(finding: Finding) -> list[tuple[str, str]]:
     return [("" if finding.line is None else str(finding.line + index), line) for index, line in enumerate(lines)]
 
 
-def _dollars(amount: float) -> str:
+def dollars(amount: float) -> str:
     return f"${amount:,.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"

@@ -1,0 +1,82 @@
+"""Templates, and the few things that they may call."""
+
+import time
+from datetime import UTC, datetime
+from http import HTTPStatus
+from urllib.parse import quote, urlencode
+
+from jinja2 import ChoiceLoader, PackageLoader
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+
+from revsweep.contracts.campaign import Address
+from revsweep.contracts.failures import Fault, Reason
+from revsweep.contracts.report import Outcome
+from revsweep.contracts.scm import Target
+from revsweep.output import html
+
+_AWAY = frozenset({Reason.STORE_UNAVAILABLE, Reason.ENGINE_UNAVAILABLE})
+_UNITS = (("d", 86400), ("h", 3600), ("min", 60))
+
+
+class Renderer:
+    def __init__(self, ui_url: str | None, namespace: str) -> None:
+        self._templates = templates = html.environment()
+        templates.loader = ChoiceLoader([PackageLoader("revsweep.web"), PackageLoader("revsweep.output")])
+        templates.globals.update(
+            path=path,
+            page_of=page_of,
+            with_query=_with_query,
+            whole=whole,
+            outcomes=tuple(Outcome),
+            temporal=ui_url and ui_url + path("namespaces", namespace),
+        )
+        templates.filters.update(utc=utc, relative=_relative, target=_target)
+
+    def page(self, request: Request, template: str, status: int = 200, **values: object) -> Response:
+        return HTMLResponse(self._templates.get_template(template).render(request=request, **values), status)
+
+    def error(self, request: Request, error: Exception) -> Response:
+        if isinstance(error, HTTPException):
+            status, message = error.status_code, error.detail
+        else:
+            status, message = 503 if isinstance(error, Fault) and error.reason in _AWAY else 400, str(error)
+        return self.page(request, "error.html", status, heading=HTTPStatus(status).phrase, message=message)
+
+    def report_style(self, request: Request) -> Response:
+        return Response(self._templates.get_template("style.css").render(), media_type="text/css")
+
+
+def path(*segments: str) -> str:
+    return "".join(f"/{quote(segment, safe='')}" for segment in segments)
+
+
+def page_of(address: Address) -> str:
+    return f"{path('campaigns', address.campaign)}/pulls/{quote(address.pull)}"
+
+
+def whole(number: float) -> str:
+    return f"{number:,.0f}"
+
+
+def utc(moment: float, pattern: str = "%Y-%m-%d %H:%M:%S UTC") -> str:
+    return datetime.fromtimestamp(moment, UTC).strftime(pattern)
+
+
+def _with_query(request: Request, **changes: object) -> str:
+    """A link to this same page. None removes a parameter."""
+    parameters = {**request.query_params, **changes}
+    return "?" + urlencode({name: value for name, value in parameters.items() if value is not None})
+
+
+def _relative(moment: float) -> str:
+    ahead = moment - time.time()
+    span = next((f"{abs(ahead) // size:.0f} {unit}" for unit, size in _UNITS if abs(ahead) >= size), None)
+    if ahead > 1:
+        return f"in {span or 'under a minute'}"
+    return f"{span} ago" if span else "just now"
+
+
+def _target(target: Target) -> str:
+    return target.name + (f"#{target.number}" if target.number else "")
