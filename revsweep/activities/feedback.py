@@ -69,11 +69,12 @@ def _published(services: Services, targets: Sequence[Target]) -> list[tuple[Host
     for target in targets:
         wanted[target.host, target.name.lower()].add(target.number)
     hosts = [target.host for target in targets] or list(configured_hosts(services.environment.hosts).values())
+    every: set[int | None] = {None}
     return [
         (host, name, numbers)
         for host in dict.fromkeys(hosts)
         for name in services.store.feedback.repositories(host)
-        if (numbers := wanted[host, name] | wanted[host, f"{name.partition('/')[0]}/*"] if targets else {None})
+        if (numbers := wanted[host, name] | wanted[host, f"{name.partition('/')[0]}/*"] if targets else every)
     ]
 
 

@@ -96,11 +96,12 @@ def add(
     """Add a rule of your own. That approves it."""
     from revsweep.commands import session
     from revsweep.commands.console import emit, say
+    from revsweep.commands.controlling import login
     from revsweep.commands.options import ModelFlags
     from revsweep.review.learning import written_rule
     from revsweep.review.lenses import known_lenses
 
-    rule = written_rule(text, _person(), repository=_repository(repository), path=path, language=language, lens=lens)
+    rule = written_rule(text, login(), repository=_repository(repository), path=path, language=language, lens=lens)
     if rule.lens and rule.lens not in (known := known_lenses(session.load(ModelFlags(config)).settings.review)):
         say(f"{rule.lens!r} is not among {', '.join(known)}. The rule applies only where it is a custom lens.")
     with session.store() as store:
@@ -122,24 +123,20 @@ def remove(rule_id: _Id) -> None:
     """Take a rule off the list. It is not proposed again."""
     from revsweep.commands import session
     from revsweep.commands.console import emit
+    from revsweep.commands.controlling import login
 
     with session.store() as store:
-        emit(f"Removed {store.rules.remove(rule_id, _person()).id}.")
+        emit(f"Removed {store.rules.remove(rule_id, login()).id}.")
 
 
 def _decide(rule_id: str, status: str) -> None:
     from revsweep.commands import session
     from revsweep.commands.console import emit
+    from revsweep.commands.controlling import login
     from revsweep.contracts.guidance import RuleStatus
 
     with session.store() as store:
-        emit(_entry(store.rules.decide(rule_id, RuleStatus(status), _person())))
-
-
-def _person() -> str:
-    import getpass
-
-    return getpass.getuser()
+        emit(_entry(store.rules.decide(rule_id, RuleStatus(status), login())))
 
 
 def _repository(text: str) -> str:

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from revsweep.contracts.base import digest
@@ -11,7 +11,8 @@ from revsweep.contracts.failures import Fault, Reason
 from revsweep.contracts.feedback import Fate, Feedback
 from revsweep.contracts.guidance import Rule, RuleStatus
 from revsweep.review.learned import covers
-from revsweep.review.syntax import language_of
+from revsweep.review.stacks import stack_named
+from revsweep.review.syntax import language_named, language_of
 from revsweep.secrets import redact
 
 _AVOID, _SEEK = "Do not flag findings like this: ", "Always check for problems like this: "
@@ -46,20 +47,22 @@ def written_rule(text: str, by: str, *, repository: str, path: str, language: st
     """Adding a rule approves it. The same words and scope are the same rule."""
     if not text.strip() or len(text) > _MAX_TEXT:
         raise Fault(Reason.INVALID_INPUT, f"A rule has 1 to {_MAX_TEXT} characters. Say one thing, in a sentence.")
-    if max(map(len, (path, language, lens))) > _MAX_SCOPE:
-        raise Fault(
-            Reason.INVALID_INPUT, f"A rule's path, language and lens have at most {_MAX_SCOPE} characters each."
-        )
-    facts = {
-        "text": " ".join(redact(text).split()),
-        "repository": repository.lower(),
-        "path": redact(path.strip()),
-        "language": redact(language.strip()).lower(),
-        "lens": redact(lens.strip()).lower(),
-    }
-    return Rule.model_validate(facts | {"id": digest(facts)[:_ID_LENGTH]}).but(
-        status=RuleStatus.APPROVED, decided_by=by
+    if max(len(path), len(lens)) > _MAX_SCOPE:
+        raise Fault(Reason.INVALID_INPUT, f"A rule's path and lens have at most {_MAX_SCOPE} characters each.")
+    if (language := language.strip().lower().removeprefix(".")) and not (
+        language_named(language) or stack_named(language)
+    ):
+        message = "That programming language is unknown, so the rule would match no file. Give a path, such as '*.ext'."
+        raise Fault(Reason.INVALID_INPUT, message)
+    rule = Rule(
+        id="",
+        text=" ".join(redact(text).split()),
+        repository=repository.lower(),
+        path=redact(path.strip()),
+        language=language,
+        lens=redact(lens.strip()).lower(),
     )
+    return rule.but(id=digest(rule)[:_ID_LENGTH], status=RuleStatus.APPROVED, decided_by=by)
 
 
 @dataclass
@@ -72,21 +75,27 @@ class _Theme:
     rule: Rule | None = None
     evidence: list[Feedback] = field(default_factory=list)
 
+    def links_to(self, feedback: Feedback) -> bool:
+        return self.rule is not None and feedback.url in self.rule.evidence
 
-def revise(known: Sequence[Rule], feedback: Iterable[Feedback], min_evidence: int) -> list[Rule]:
+
+def revise(known: Sequence[Rule], feedback: Sequence[Feedback], min_evidence: int) -> list[Rule]:
     """One repository's learned rules, as its feedback now stands.
 
     Known rules claim their evidence first, so each keeps its id, and a rejected one keeps its like from being proposed.
     """
     themes = _Themes()
-    for rule in sorted(known, key=lambda rule: rule.status is RuleStatus.CANDIDATE):
+    for rule in sorted(known, key=lambda rule: (rule.status is RuleStatus.CANDIDATE, rule.id)):
         advice = _AVOID if rule.text.startswith(_AVOID) else _SEEK
         themes.add(_Theme(advice, rule.lens, rule.text.removeprefix(advice), rule))
     for each in sorted(feedback, key=lambda each: (each.pull.number, each.pull.key, each.fingerprint)):
         if each.fate in _ADVICE and _words(each.topic):
             theme = themes.nearest(each) or themes.add(_Theme(_ADVICE[each.fate], each.lens, each.topic))
             theme.evidence.append(each)
-    return [rule for theme in themes.all if (rule := _rule(theme, min_evidence))]
+    revised = list(filter(None, (_rule(theme, min_evidence) for theme in themes.all)))
+    # A new rule claims its evidence now, so that the next sync has nothing to change.
+    settled = {rule.id for rule in revised} == {rule.id for rule in known}
+    return revised if settled else revise(revised, feedback, min_evidence)
 
 
 class _Themes:
@@ -103,11 +112,11 @@ class _Themes:
         return theme
 
     def nearest(self, feedback: Feedback) -> _Theme | None:
-        """The oldest one that shares enough words, unless it is an approved rule for other files."""
+        """One that shares enough words, and is no approved rule for other files. A linked finding stays put."""
         words, advice = _words(feedback.topic), _ADVICE[feedback.fate]
         shared = Counter(at for word in words for at in self._by_word.get((advice, feedback.lens, word), ()))
         alike = [at for at, count in shared.items() if count >= _LEAST_OVERLAP * max(len(words), self._sizes[at])]
-        for theme in (self.all[at] for at in sorted(alike)):
+        for theme in sorted((self.all[at] for at in sorted(alike)), key=lambda theme: not theme.links_to(feedback)):
             if not theme.rule or theme.rule.status is not RuleStatus.APPROVED or covers(theme.rule, feedback.path):
                 return theme
         return None

@@ -80,6 +80,11 @@ def language_of(path: str) -> str | None:
     return _LANGUAGES.get(name[max(name.rfind("."), 0) :])
 
 
+def language_named(word: str) -> str | None:
+    """By its name or a file extension, in lower case."""
+    return word if word in _EXTENSIONS else language_of(f"file.{word}")
+
+
 def is_test(path: str) -> bool:
     return bool(_TEST_PATH.search(path))
 
