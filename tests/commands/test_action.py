@@ -1,0 +1,98 @@
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from pre_commit.clientlib import load_manifest
+
+from tests.support.world import change, commented, flaws
+
+ROOT = Path(__file__).parents[2]
+ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+[REVIEW] = [step for step in ACTION["runs"]["steps"] if step.get("id") == "review"]
+
+
+def run_step(world, runner, event, **inputs):
+    """As a runner would, with this environment in place of the one that the action installs."""
+    (temp := world.root / runner).mkdir(exist_ok=True)
+    (temp / "revsweep-venv").symlink_to(sys.prefix)
+    (temp / "event.json").write_text(json.dumps(event))
+    given = {name: entry.get("default", "") for name, entry in ACTION["inputs"].items()} | inputs
+    context = {f"inputs.{name}": value for name, value in given.items()}
+    context |= {"runner.temp": str(temp), "github.token": world.github.token}
+    env = {name: value for name, value in world.env.items() if name != "GITHUB_TOKEN"}
+    env |= {name: re.sub(r"\$\{\{ (.*?) }}", lambda m: context[m[1]], text) for name, text in REVIEW["env"].items()}
+    env |= {"RUNNER_TEMP": temp, "GITHUB_ACTION_PATH": ROOT, "GITHUB_WORKSPACE": world.cwd}
+    env |= {"GITHUB_EVENT_PATH": temp / "event.json", "GITHUB_REPOSITORY": "acme/shop"}
+    env |= {"GITHUB_OUTPUT": temp / "output", "GITHUB_STEP_SUMMARY": temp / "summary"}
+    done = subprocess.run(["bash", "-eo", "pipefail", "-c", REVIEW["run"]], env=env, cwd=world.cwd)
+    outputs = dict(line.split("=", 1) for line in (temp / "output").read_text().splitlines())
+    assert outputs["exit-code"] == str(done.returncode)
+    return outputs, (temp / "summary").read_text()
+
+
+def test_the_script_reviews_the_event_and_its_cache_serves_another_run(world):
+    world.model.severity = "blocker"
+    pull, other = world.repo.open_pull(files := change("flaw")), world.repo.open_pull(change())
+    (world.cwd / "revsweep.toml").write_text('[files]\nexclude = ["*"]\n')  # as a checked-out pull request might
+    event, args = {"pull_request": {"number": 1}}, "--instruction 'Mind $(this); too'"
+
+    outputs, summary = run_step(world, "first", event, sarif="found.sarif", args=args)
+
+    assert (outputs["exit-code"], outputs["findings"], world.github.writes) == ("0", "1", [])
+    assert outputs.keys() == ACTION["outputs"].keys()
+    assert "1 blocker" in summary and "acme/shop#2" not in summary
+    assert "Mind $(this); too" in world.model.calls[0].prompt
+    assert len(json.loads((world.cwd / "found.sarif").read_text())["runs"][0]["results"]) == 1
+
+    calls = len(world.model.calls)
+    shutil.copytree(world.root / "first/revsweep-home", world.root / "second/revsweep-home")
+    outputs, summary = run_step(world, "second", {"schedule": "17 3 * * *"}, post="true", block="high", args=args)
+
+    assert (outputs["exit-code"], commented(pull), len(other.published)) == ("1", flaws(files), 1)
+    assert len(world.model.calls) == calls + 1
+
+
+def test_a_run_that_cannot_start_fails_and_says_why(world):
+    outputs, summary = run_step(world, "runner", {}, profile="thorough")
+    assert outputs == {"exit-code": "2"}
+    assert "did not finish" in summary and "profile" in summary
+
+
+def test_no_expression_is_pasted_into_a_script_and_the_cache_is_saved_as_it_is_restored():
+    steps = ACTION["runs"]["steps"]
+    assert not any("${{" in step.get("run", "") for step in steps)
+    restore, save = (step for step in steps if step.get("uses", "").startswith("actions/cache"))
+    assert restore["with"]["path"] == save["with"]["path"] and save["if"].startswith("always()")
+    assert REVIEW["env"]["REVSWEEP_HOME"] in save["with"]["path"]
+
+
+def test_the_workflows_that_use_the_action_pass_actionlint(cli, checkout):
+    if not shutil.which("actionlint") and not os.environ.get("CI"):
+        pytest.skip("actionlint is not installed")
+    cli("init", "--workflow", env={"REVSWEEP_MODEL": None})
+    pages = re.findall(r"```yaml\n(name:.*?)```", (ROOT / "docs/ci.md").read_text(), re.DOTALL)
+    texts = [Path(".github/workflows/revsweep.yml").read_text(), (ROOT / "examples/nightly-sweep.yml").read_text()]
+    local = [re.sub(r"OWNER/revsweep@\S+", "./", text) for text in (*texts, *pages)]
+    checkout.write({f".github/workflows/local-{index}.yml": text for index, text in enumerate(local)})
+    shutil.copy(ROOT / "action.yml", "action.yml")
+
+    done = subprocess.run(["actionlint"], capture_output=True, text=True)
+
+    assert pages and (done.returncode, done.stdout) == (0, "")
+
+
+def test_every_input_and_output_is_documented():
+    listed = re.findall(r"^\| `([a-z-]+)` \|", (ROOT / "docs/ci.md").read_text(), re.MULTILINE)
+    assert {*ACTION["inputs"], *ACTION["outputs"]} <= set(listed)
+
+
+def test_the_pre_commit_hooks_are_valid_and_their_commands_run(cli, checkout):
+    for hook in load_manifest(str(ROOT / ".pre-commit-hooks.yaml")):
+        program, *arguments = hook["entry"].split()
+        assert (program, cli(*arguments).code) == ("revsweep", 0)
