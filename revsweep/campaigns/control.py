@@ -1,6 +1,7 @@
 """Pausing, resuming and cancelling. The store holds the operator's word, so no worker needs to be alive for it."""
 
 import asyncio
+import time
 from contextlib import suppress
 
 from temporalio.client import Client, WorkflowExecutionStatus
@@ -16,6 +17,8 @@ from revsweep.store.campaigns import CampaignRecord
 from revsweep.store.store import Store
 
 _REASON_LIMIT = 1000
+_POLL = 0.1
+_WINDING_UP = 15
 _RUNNING_CAMPAIGNS = "WorkflowType = 'Campaign' AND ExecutionStatus = 'Running'"
 
 
@@ -40,6 +43,23 @@ def close_if_deserted(store: Store, campaign: str) -> CampaignRecord:
     if standing.cancel and not (standing.finished or standing.attended):
         close(store, campaign, CampaignOutcome.CANCELLED)
     return store.campaigns.get(campaign)
+
+
+def await_cancel(store: Store, campaign: str) -> CampaignRecord:
+    """Give its worker a moment to wind it up. One that has only just died shows as dead within that time."""
+    give_up = time.monotonic() + _WINDING_UP
+    while not (record := close_if_deserted(store, campaign)).standing.finished and time.monotonic() < give_up:
+        time.sleep(_POLL)
+    return record
+
+
+def is_served(store: Store, campaign: str) -> bool:
+    """Waits for a new sign of life, since the last one may be from a process that has just died."""
+    first = standing = store.campaigns.standing(campaign)
+    while standing.attended and standing.ticked_at == first.ticked_at and not standing.finished:
+        time.sleep(_POLL)
+        standing = store.campaigns.standing(campaign)
+    return standing.attended
 
 
 async def bury(client: Client, campaign: str) -> None:

@@ -81,8 +81,9 @@ def still_failing(store: Store, record: CampaignRecord, target: Target) -> tuple
     for later in _touching(store, target):
         if later.created_at <= record.created_at:
             break
-        runs = store.journal.pull_runs(later.id, outcomes=[Outcome.CLEAN, Outcome.FINDINGS])
-        done.update(run.listed.ref.key for run in runs)
+        if later.standing.finished:  # the answer must not change under a re-run that is to be resumed
+            runs = store.journal.pull_runs(later.id, outcomes=[Outcome.CLEAN, Outcome.FINDINGS])
+            done.update(run.listed.ref.key for run in runs)
     return tuple(each for each in _within(_failures(store, record), target) if _key(each) not in done)
 
 

@@ -22,6 +22,12 @@ def emit(text: str) -> None:
     sys.stdout.buffer.flush()
 
 
+def emit_json(**fields: object) -> None:
+    from pydantic_core import to_json
+
+    emit(to_json({"schema_version": 1} | fields, indent=2).decode())
+
+
 def explain(error: Exception) -> None:
     from revsweep.contracts.failures import Fault
 

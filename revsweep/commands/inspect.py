@@ -1,5 +1,90 @@
+"""`status` and `report`. Both read the store alone, so they start no Temporal."""
+
+from pathlib import Path
+from typing import Annotated
+
 import typer
+from typer import Argument, Option
+
+from revsweep.commands.options import Campaign, Json, OutputFlags, add_commands
+
+_CAMPAIGNS = 20
+_PULLS = 50
+_MOST = 1_000_000
 
 
 def register(app: typer.Typer) -> None:
-    pass
+    add_commands(app, status, report)
+
+
+def status(
+    campaign: Annotated[
+        str | None, Argument(metavar="[CAMPAIGN]", help="Its id, the start of its id, or `last`.")
+    ] = None,
+    watch: Annotated[bool, Option("--watch", help="Follow it, or the last one, until it ends.")] = False,
+    limit: Annotated[
+        int | None,
+        Option(metavar="N", min=1, max=_MOST, help=f"Default: {_CAMPAIGNS} campaigns, or {_PULLS} pull requests."),
+    ] = None,
+    page: Annotated[int, Option(metavar="N", min=1, max=_MOST, help="Which page of the list.")] = 1,
+    json: Json = False,
+) -> None:
+    """List campaigns, or show one: its pull requests, batches and units, its budget, and what it waits for."""
+    from revsweep.campaigns.status import Observer
+    from revsweep.commands import session, watching
+    from revsweep.commands.console import emit
+
+    if campaign is None and not watch:
+        _list(limit or _CAMPAIGNS, page, json=json)
+        return
+    with session.store() as store:
+        observer = Observer(store, "last" if campaign is None else campaign)
+        if json:
+            for _ in watching.looks(observer, lambda: 0) if watch else ():
+                pass
+            emit(observer.look(limit).model_dump_json(indent=2))
+        elif watch:
+            watching.watch(observer, limit or _PULLS)
+        else:
+            watching.print_status(observer.look(limit or _PULLS))
+
+
+def _list(limit: int, page: int, *, json: bool) -> None:
+    from revsweep.campaigns.status import list_campaigns
+    from revsweep.commands import session
+    from revsweep.commands.console import emit, emit_json, say
+    from revsweep.commands.tree import campaign_table
+
+    with session.store() as store:
+        found = list_campaigns(store, limit + 1, (page - 1) * limit)
+    campaigns, more = found[:limit], len(found) > limit
+    if json:
+        emit_json(campaigns=campaigns, more=more)
+    elif campaigns:
+        emit(campaign_table(campaigns))
+        if more:
+            say(f"There are older ones: add --page {page + 1}.")
+    else:
+        emit("No campaigns on this page." if page > 1 else "No campaigns yet. `revsweep run` starts one.")
+
+
+def report(
+    campaign: Campaign,
+    format: Annotated[str | None, Option("--format", metavar="text|markdown|json|html", help="Default: text.")] = None,
+    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write the report here.")] = None,
+    sarif: Annotated[Path | None, Option(metavar="FILE", help="Also write SARIF 2.1.0 here.")] = None,
+    json: Json = False,
+) -> None:
+    """Print a campaign's report from the journal, also after Temporal has forgotten the run."""
+    from revsweep.campaigns.reports import build_report
+    from revsweep.commands import session
+    from revsweep.commands.console import say
+    from revsweep.commands.reporting import chosen_format, deliver
+
+    flags = OutputFlags(json=json, format=format, output=output, sarif=sarif)
+    chosen_format(flags)
+    with session.store() as store:
+        built = build_report(store, campaign)
+    if built.finished_at is None:
+        say(f"Campaign {built.campaign_id} has not ended. This is its report so far.")
+    raise typer.Exit(0 if deliver(built, flags) else 2)

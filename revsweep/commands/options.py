@@ -14,6 +14,8 @@ Targets = Annotated[
     Argument(metavar="TARGET...", help="owner/repo, owner/repo#42, owner/*, a URL, or a local repository."),
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Campaign = Annotated[str, Argument(metavar="CAMPAIGN", help="Its id, the start of its id, or `last`.")]
+Detach = Annotated[bool, Option("--detach", help="Hand the campaign to a worker, and print its id.")]
 Config = Annotated[Path | None, Option(metavar="FILE", help="Trusted settings. Default: ./revsweep.toml, untrusted.")]
 
 

@@ -5,6 +5,7 @@ import typer
 from revsweep.commands.options import (
     ActionFlags,
     BudgetFlags,
+    Detach,
     Json,
     ModelFlags,
     OutputFlags,
@@ -27,6 +28,7 @@ def run(
     review: ReviewFlags,
     budget: BudgetFlags,
     selection: SelectionFlags,
+    detach: Detach = False,
 ) -> None:
     """Review every open pull request of the targets. After a crash, the same command finishes the job."""
     from revsweep.commands import session
@@ -34,9 +36,10 @@ def run(
     with session.engine() as engine:
         spec = session.spec_of(targets, session.load(model, review, budget, selection), actions)
 
+        from revsweep.commands.detaching import hand_over
         from revsweep.commands.running import run_and_report
 
-        run_and_report(engine, spec, output)
+        (hand_over if detach else run_and_report)(engine, spec, output)
 
 
 def plan(

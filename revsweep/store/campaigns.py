@@ -36,6 +36,7 @@ class Standing:
     deadline: float | None
     attended: bool  # a worker has shown a sign of life just now
     finished: bool
+    ticked_at: float | None = None  # the last such sign
 
     @property
     def cancel(self) -> Failure | None:
@@ -95,11 +96,13 @@ class Campaigns:
     def find(self, name: str) -> CampaignRecord | None:
         """By id, by the start of exactly one id, or `last`."""
         name = name.strip().lower()
+        if not name or not name.isprintable():
+            return None
         if name == "last":
             return next(iter(self.recent(1)), None)
         lowered = func.lower(campaigns.c.id)
         found = self._records(lowered == name, limit=1) or self._records(lowered.startswith(name, autoescape=True))
-        return found[0] if name and len(found) == 1 else None
+        return found[0] if len(found) == 1 else None
 
     def get(self, name: str) -> CampaignRecord:
         if record := self.find(name):
@@ -135,8 +138,9 @@ class Campaigns:
 
     def lock(self, connection: Connection, campaign: str) -> Standing:
         """The standing, held still until the transaction ends."""
+        spec = self.spec(campaign)
         row = connection.execute(_STANDING_LOCKED, {"campaign": campaign}).one()
-        return _standing(row, self.spec(campaign), self._db.now(connection))
+        return _standing(row, spec, self._db.now(connection))
 
     def tick(self, campaign: str) -> Standing:
         """A worker's sign of life. It moves the clock that deadlines are read from."""
@@ -213,4 +217,5 @@ def _standing(row: Row[Any], spec: CampaignSpec, now: float) -> Standing:
         deadline=spec.settings.budget.deadline,
         attended=attended,
         finished=finished,
+        ticked_at=row.ticked_at,
     )

@@ -1,0 +1,251 @@
+"""Where campaigns stand, read from the store alone."""
+
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from revsweep.contracts.base import Contract, Versioned
+from revsweep.contracts.campaign import SERVICE_QUEUE, Address, Control
+from revsweep.contracts.events import Controlled, Entry
+from revsweep.contracts.failures import Failure
+from revsweep.contracts.lifecycle import fold
+from revsweep.contracts.report import CampaignOutcome, Outcome
+from revsweep.contracts.review import Manifest
+from revsweep.contracts.runs import BatchRun, CampaignRun, Phase, PullRequestRun, UnitRun
+from revsweep.scm.targets import describe_target
+from revsweep.store.campaigns import OPERATOR, CampaignRecord
+from revsweep.store.journal import Tally
+from revsweep.store.store import Store
+
+_Streams = Mapping[Address, Sequence[Entry]]
+_AT_WORK = (Phase.REVIEWING, Phase.REVIEWED)
+# When not all fit, what is at work comes first, and then what needs a person most.
+_ENDINGS = (
+    (Outcome.FAILED, Outcome.INCOMPLETE),
+    (Outcome.FINDINGS,),
+    (Outcome.CLEAN, Outcome.SUPERSEDED, Outcome.CANCELLED),
+    (Outcome.SKIPPED,),
+)
+
+
+class UnitStatus(Contract):
+    name: str
+    paths: tuple[str, ...]
+    phase: Phase
+    candidates: int
+    votes_cast: int
+    reason: str | None  # why it failed
+    waiting_for: str | None
+
+
+class BatchStatus(Contract):
+    number: int
+    done: int
+    total: int
+    units: tuple[UnitStatus, ...]  # those of the round that is under way
+
+
+class PullStatus(Contract):
+    repository: str
+    number: int
+    title: str
+    url: str
+    head_sha: str
+    phase: Phase
+    outcome: Outcome | None
+    reason: str | None
+    finding_count: int
+    waiting_for: str | None = None
+    batches_done: int = 0
+    batches_total: int = 0  # those that the cache did not answer
+    batches: tuple[BatchStatus, ...] = ()  # those under way
+
+
+class Gauge(Contract):
+    used: float  # a call in flight counts at its most
+    ceiling: float | None
+
+
+class OperatorWord(Contract):
+    at: datetime
+    control: Control
+    by: str
+    reason: str | None
+
+
+class CampaignLine(Contract):
+    campaign_id: str
+    state: str  # running, paused or interrupted, and in the end its outcome
+    outcome: CampaignOutcome | None
+    targets: tuple[str, ...]
+    label: str | None
+    rerun_of: str | None
+    requested_by: str | None
+    reason: str | None
+    started_at: datetime
+    finished_at: datetime | None
+    total: int  # pull requests
+    outcomes: dict[Outcome, int]
+    cost_usd: float | None
+
+
+class CampaignStatus(CampaignLine, Versioned):
+    ended: bool
+    budget: dict[str, Gauge]  # calls, tokens, cost and seconds
+    waiting_for: str | None
+    halt: Failure | None
+    controls: tuple[OperatorWord, ...]
+    pull_requests: tuple[PullStatus, ...]
+
+
+def list_campaigns(store: Store, limit: int, offset: int = 0) -> list[CampaignLine]:
+    """Newest first."""
+    records = store.campaigns.recent(limit, offset)
+    tallies = store.journal.tallies([record.id for record in records])
+    return [_line(record, tallies[record.id]) for record in records]
+
+
+class Observer:
+    """Looks at one campaign, as often as asked. A look costs what it shows, however large the campaign is."""
+
+    def __init__(self, store: Store, campaign: str) -> None:
+        self._store, self._campaign = store, store.campaigns.get(campaign).id
+        self._paths = lru_cache(64)(self._read_paths)
+
+    def look(self, limit: int | None = None) -> CampaignStatus:
+        store, address = self._store, Address(campaign=self._campaign)
+        record, spent = store.campaigns.get(self._campaign), store.budgets.spent(self._campaign)
+        standing, budget = record.standing, record.spec.settings.budget
+        ended = standing.finished or (standing.cancel is not None and not standing.attended)
+        waits = store.waits.of(record.id) if standing.attended else {}  # a dead worker's are stale
+        return CampaignStatus(
+            **dict(_line(record, store.journal.tallies([record.id])[record.id])),
+            ended=ended,
+            budget={
+                "calls": Gauge(used=spent.calls, ceiling=budget.max_calls),
+                "tokens": Gauge(used=spent.tokens, ceiling=budget.max_tokens),
+                "cost": Gauge(used=spent.cost, ceiling=budget.max_cost),
+                "seconds": Gauge(used=round(standing.worked, 1), ceiling=budget.deadline),
+            },
+            waiting_for=None if ended else _obstacle(record) or waits.get(address) or self._listing(),
+            halt=standing.halt,
+            controls=tuple(
+                OperatorWord(at=_time(entry.at), control=word.control, by=word.by, reason=word.reason)
+                for entry in store.journal.read(address.but(part=OPERATOR))
+                if isinstance(word := entry.event, Controlled)
+            ),
+            pull_requests=tuple(self._pull(record, run, waits) for run in self._runs(limit)),
+        )
+
+    def _listing(self) -> str | None:
+        address = Address(campaign=self._campaign)
+        run = fold(CampaignRun(address=address), (entry.event for entry in self._store.journal.read(address)))
+        if run.phase is Phase.LISTING:
+            return f"the host to list pull requests ({run.listed:,} of {run.repositories:,} repositories done)"
+        return "the host to list repositories" if run.phase is Phase.NEW else None
+
+    def _runs(self, limit: int | None) -> list[PullRequestRun]:
+        runs: list[PullRequestRun] = []
+        for phases, outcomes in ((_AT_WORK, ()), ((Phase.QUEUED,), ()), *(((), each) for each in _ENDINGS)):
+            if (room := None if limit is None else limit - len(runs)) != 0:
+                runs += self._store.journal.pull_runs(self._campaign, phases=phases, outcomes=outcomes, limit=room)
+        return list({run.address: run for run in runs}.values())  # one may have moved on between two reads
+
+    def _pull(self, record: CampaignRecord, run: PullRequestRun, waits: Mapping[Address, str]) -> PullStatus:
+        listing = run.listed
+        status = PullStatus(
+            repository=listing.ref.repository,
+            number=listing.ref.number,
+            title=listing.title,
+            url=listing.url,
+            head_sha=run.head_sha,
+            phase=run.phase,
+            outcome=run.outcome,
+            reason=run.reason,
+            finding_count=run.summary.findings if run.summary else 0,
+            waiting_for=None if run.outcome else waits.get(run.address),
+        )
+        if run.phase not in _AT_WORK:
+            return status
+        streams = self._store.journal.streams(record.id, pull=run.address.pull)
+        if run.phase is Phase.REVIEWED:
+            return status.but(waiting_for=status.waiting_for or _merge_timer(record, streams[run.address][-1]))
+        planned = next(entry.event for entry in reversed(streams[run.address]) if entry.event.kind == "planned")
+        opened = {number: _batch(run.address.batch(run.attempt, number), streams) for number in planned.batches}
+        phases = Counter(batch.phase for batch in opened.values())
+        paths = self._paths(planned.manifest)
+        batches = tuple(
+            _batch_status(number, batch, streams, paths, waits)
+            for number, batch in opened.items()
+            if batch.phase is Phase.REVIEWING
+        )
+        return status.but(batches_done=phases[Phase.FINISHED], batches_total=len(opened), batches=batches)
+
+    def _read_paths(self, digest: str) -> dict[str, tuple[str, ...]]:
+        manifest = self._store.documents.get(digest, Manifest)
+        return {unit.id: unit.paths for batch in manifest.batches for unit in batch} if manifest else {}
+
+
+def _batch(address: Address, streams: _Streams) -> BatchRun:
+    return fold(BatchRun(address=address), (entry.event for entry in streams.get(address, ())))
+
+
+def _batch_status(
+    number: int, batch: BatchRun, streams: _Streams, paths: Mapping[str, tuple[str, ...]], waits: Mapping[Address, str]
+) -> BatchStatus:
+    units = []
+    for name in batch.pending:
+        address = batch.address.unit(name)
+        run = fold(UnitRun(address=address), (entry.event for entry in streams.get(address, ())))
+        units.append(
+            UnitStatus(
+                name=name,
+                paths=paths.get(name.partition(".")[0], ()),
+                phase=Phase.REVIEWING if run.phase is Phase.NEW else run.phase,  # its start is journalled later
+                candidates=len(run.candidates),
+                votes_cast=len(run.ballots),
+                reason=run.ending.failure.reason if run.ending and run.ending.failure else None,
+                waiting_for=waits.get(address),
+            )
+        )
+    earlier = batch.reviewed + batch.failed
+    done = earlier + sum(unit.phase is Phase.FINISHED for unit in units)
+    return BatchStatus(number=number, done=done, total=earlier + len(units), units=tuple(units))
+
+
+def _obstacle(record: CampaignRecord) -> str | None:
+    if record.standing.control is Control.PAUSE:
+        return f"`revsweep resume {record.id}`"
+    if not record.standing.attended:
+        return "a worker" if record.task_queue == SERVICE_QUEUE else "its command to be run again"
+    return None
+
+
+def _merge_timer(record: CampaignRecord, reviewed: Entry) -> str | None:
+    left = reviewed.at + record.spec.settings.merge.wait - time.time()
+    return f"its checks before a merge, {left // 60 + 1:.0f} min at most" if record.spec.merge and left > 0 else None
+
+
+def _line(record: CampaignRecord, tally: Tally) -> CampaignLine:
+    spec = record.spec
+    return CampaignLine(
+        campaign_id=record.id,
+        state=record.state,
+        outcome=record.outcome,
+        targets=tuple(map(describe_target, spec.targets)),
+        label=spec.label,
+        rerun_of=spec.rerun_of,
+        requested_by=spec.requested_by,
+        reason=spec.reason,
+        started_at=_time(record.created_at),
+        finished_at=_time(record.finished_at) if record.finished_at else None,
+        total=tally.total,
+        outcomes=tally.outcomes,
+        cost_usd=tally.cost,
+    )
+
+
+def _time(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)

@@ -1,0 +1,41 @@
+"""A service's log: one JSON object per line on standard error."""
+
+import logging
+import traceback
+from typing import Any
+
+import structlog
+from structlog.typing import EventDict
+
+from revsweep.secrets import redact
+
+
+def log_as_json() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(json_formatter())
+    logging.basicConfig(handlers=[handler], force=True)
+    logging.captureWarnings(capture=True)
+
+
+def json_formatter() -> logging.Formatter:
+    return structlog.stdlib.ProcessorFormatter(
+        processors=[
+            structlog.processors.TimeStamper("iso"),
+            structlog.stdlib.add_log_level,
+            structlog.stdlib.add_logger_name,
+            structlog.stdlib.ExtraAdder(),
+            structlog.stdlib.ProcessorFormatter.remove_processors_meta,
+            _fit_to_ship,
+            structlog.processors.JSONRenderer(),
+        ]
+    )
+
+
+def _fit_to_ship(_logger: Any, _method: str, line: EventDict) -> EventDict:
+    """Logs leave the machine. An exception's text may quote source, so only its type and places are kept."""
+    line["event"] = redact(str(line["event"]))
+    _, error, trace = line.pop("exc_info", None) or (None, None, None)
+    if error:
+        line["exception"] = type(error).__name__
+        line["traceback"] = [f"{each.filename}:{each.lineno} {each.name}" for each in traceback.extract_tb(trace)]
+    return line

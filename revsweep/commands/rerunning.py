@@ -1,0 +1,130 @@
+"""From the arguments of `rerun` to a campaign's spec."""
+
+from collections.abc import Mapping
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from revsweep.activities.services import Services
+from revsweep.campaigns import reruns
+from revsweep.commands.console import emit, emit_json
+from revsweep.commands.controlling import login
+from revsweep.commands.options import ActionFlags, OutputFlags
+from revsweep.commands.reporting import chosen_format
+from revsweep.config.environment import load_environment
+from revsweep.config.loading import Loaded, load_over, load_settings
+from revsweep.contracts.campaign import CampaignSpec
+from revsweep.contracts.failures import Fault, Reason
+from revsweep.contracts.report import CampaignOutcome
+from revsweep.contracts.scm import Target
+from revsweep.contracts.settings import Settings
+from revsweep.contracts.usage import Usage
+from revsweep.scm.targets import describe_target, parse_target
+from revsweep.store.campaigns import CampaignRecord
+
+
+@dataclass(frozen=True)
+class Request:
+    subject: str
+    actions: ActionFlags
+    config: Path | None
+    flags: Mapping[str, object]
+    failed: bool
+    fresh: bool
+    batch: int | None
+    reason: str | None
+
+
+def spec_for(request: Request, output: OutputFlags) -> CampaignSpec | None:
+    """None if there is nothing to do, which it has then said."""
+    services = Services(load_environment(), Settings())
+    try:
+        with closing(services.store):
+            return _Resolver(services, request).spec()
+    except reruns.NothingToRerun as nothing:
+        if chosen_format(output) == "json":
+            empty = {"outcome": CampaignOutcome.COMPLETE, "usage": Usage(), "pull_requests": []}
+            emit_json(campaign_id=None, rerun_of=nothing.campaign, **empty)
+        else:
+            emit(str(nothing))
+        return None
+
+
+class _Resolver:
+    def __init__(self, services: Services, request: Request) -> None:
+        self._services, self._store, self._request = services, services.store, request
+
+    def spec(self) -> CampaignSpec:
+        subject = self._request.subject.strip()
+        if record := self._store.campaigns.find(subject):
+            interrupted = [record] if subject.lower() == "last" and reruns.is_resumable_rerun(record) else []
+            return self._resuming(interrupted, None) or self._of_campaign(record)
+        if "/" not in subject and not subject.startswith("~") and not _is_folder(subject.partition("#")[0]):
+            message = "That names neither one campaign nor a target. `revsweep status` lists the campaigns."
+            raise Fault(Reason.INVALID_INPUT, message)
+        target = parse_target(subject, self._services.environment.hosts)
+        resuming = self._resuming(reruns.interrupted_reruns(self._store, target), target)
+        return resuming or self._of_target(target, reruns.latest_campaign(self._store, target))
+
+    def _resuming(self, interrupted: list[CampaignRecord], target: Target | None) -> CampaignSpec | None:
+        """An interrupted re-run is itself the latest campaign now, so look from where it looked."""
+        for record in interrupted:
+            origin = self._store.campaigns.find(record.spec.rerun_of or "")
+            with suppress(Fault):
+                spec = self._of_target(target, origin) if target else origin and self._of_campaign(origin)
+                if spec and spec.command == record.spec.command:
+                    return spec
+        return None
+
+    def _of_campaign(self, record: CampaignRecord) -> CampaignSpec:
+        request = self._request
+        spec = reruns.rerun_spec(self._store, record.id, failed=request.failed, batch=request.batch, by=login())
+        return self._keeping_settings(record, spec.targets)
+
+    def _of_target(self, target: Target, latest: CampaignRecord | None) -> CampaignSpec:
+        if not self._request.failed:
+            return self._build((target,), load_settings(self._request.config, self._request.flags), latest)
+        if latest is None:
+            message = f"No campaign has been through {describe_target(target)}. Leave --failed out."
+            raise Fault(Reason.INVALID_INPUT, message)
+        return self._keeping_settings(latest, reruns.still_failing(self._store, latest, target))
+
+    def _keeping_settings(self, record: CampaignRecord, targets: tuple[Target, ...]) -> CampaignSpec:
+        request = self._request
+        if request.failed and not (targets := reruns.without_listed_repositories(self._services, record.id, targets)):
+            raise reruns.NothingToRerun(record.id)
+        loaded = load_over(Loaded(record.spec.settings, record.spec.pinned, None), request.config, request.flags)
+        if self._services.environment.database_url:  # whoever else can write to it must not choose where our key goes
+            _check_reach(loaded.settings, load_settings(request.config, request.flags).settings)
+        spec = self._build(targets, loaded, record)
+        return spec.but(label=spec.label or record.spec.label)
+
+    def _build(self, targets: tuple[Target, ...], loaded: Loaded, origin: CampaignRecord | None) -> CampaignSpec:
+        request = self._request
+        spec = CampaignSpec(targets=targets, settings=loaded.settings, pinned=loaded.pinned, **vars(request.actions))
+        campaign = origin.id if origin else None
+        return reruns.as_rerun(
+            spec, campaign, fresh=request.fresh, batch=request.batch, by=login(), reason=request.reason
+        )
+
+
+def _check_reach(wanted: Settings, own: Settings) -> None:
+    if not _reach(wanted) <= _reach(own):
+        raise Fault(
+            Reason.MISCONFIGURED,
+            "The campaign uses a provider, an endpoint or a command that is not configured here, and its store is "
+            "shared. Give the same by flag, variable or --config.",
+        )
+
+
+def _reach(settings: Settings) -> set[object]:
+    """Where these settings send a key, and what they execute."""
+    models = (settings.model, *settings.tiers.values())
+    endpoints: set[object] = {(each.provider, each.base_url, each.command, each.mode) for each in models}
+    return endpoints | ({settings.tools.test_command} - {()})
+
+
+def _is_folder(name: str) -> bool:
+    with suppress(OSError):  # too long for a name
+        return bool(name) and Path(name).is_dir()
+    return False

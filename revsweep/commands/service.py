@@ -1,0 +1,83 @@
+"""The life of `revsweep worker`: check, serve, drain."""
+
+import asyncio
+import logging
+from contextlib import AsyncExitStack, suppress
+
+from pydantic import TypeAdapter, ValidationError
+from temporalio.client import Client
+from temporalio.worker import Worker
+
+from revsweep.activities.services import Services
+from revsweep.campaigns import preflight
+from revsweep.campaigns.control import bury_cancelled
+from revsweep.commands import session
+from revsweep.commands.logs import log_as_json
+from revsweep.config.loading import Loaded
+from revsweep.contracts.campaign import SERVICE_QUEUE, CampaignSpec
+from revsweep.contracts.failures import TRANSIENT, Fault, Reason
+from revsweep.contracts.values import Duration
+from revsweep.engine.session import Engine
+from revsweep.store.store import Store
+from revsweep.worker import build_worker
+
+_log = logging.getLogger(__name__)
+_TIDY_EVERY = 60
+
+
+async def serve(engine: Engine, loaded: Loaded, *, http: str | None, drain: str) -> None:
+    """Until it is cancelled, which is how a signal arrives and so no failure."""
+    seconds = _seconds(drain)
+    log_as_json()
+    with suppress(asyncio.CancelledError):
+        async with session.services(loaded.settings) as services, AsyncExitStack() as stack:
+            await _check_model(services)
+            client, url = await engine.client(), None
+            if http is not None:
+                from revsweep.web.server import serving
+
+                url = await stack.enter_async_context(serving(services, client, loaded, http, engine.ui_url))
+            worker = build_worker(client, services, SERVICE_QUEUE, drain=seconds)
+            stack.callback(asyncio.create_task(_tidy(client, services.store)).cancel)
+            places = {"temporal": client.service_client.config.target_host, "temporal_ui": engine.ui_url}
+            _log.info("Worker started", extra={"dashboard": url, "model": loaded.settings.model.name} | places)
+            await _work(worker)
+    _log.info("Worker stopped")
+
+
+async def _work(worker: Worker) -> None:
+    running = asyncio.create_task(worker.run())
+    try:
+        await asyncio.shield(running)
+    except asyncio.CancelledError:
+        _log.info("Draining: the calls in flight may finish, and a second signal stops at once")
+        await worker.shutdown()
+        await running
+
+
+async def _check_model(services: Services) -> None:
+    """A worker needs no model of its own: each campaign names one."""
+    model, spec = services.settings.model, CampaignSpec(targets=(), settings=services.settings)
+    try:
+        if model.name:
+            await preflight.check_everything(services, spec)
+        elif model.provider:
+            preflight.check_spec(services, spec)
+    except Fault as fault:
+        if fault.reason not in TRANSIENT:
+            raise
+        _log.warning("The model does not answer yet: %s", fault)
+
+
+async def _tidy(client: Client, store: Store) -> None:
+    while True:
+        with suppress(Fault):  # the next round will do it
+            await bury_cancelled(client, store)
+        await asyncio.sleep(_TIDY_EVERY)
+
+
+def _seconds(drain: str) -> float:
+    try:
+        return TypeAdapter[float](Duration).validate_python(drain)
+    except ValidationError:
+        raise Fault(Reason.INVALID_INPUT, "--drain takes a duration, such as 90s or 10m.") from None
