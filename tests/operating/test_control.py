@@ -1,0 +1,110 @@
+import asyncio
+
+import pytest
+from temporalio.client import WorkflowExecutionStatus
+
+from revsweep.campaigns import launch
+from revsweep.campaigns.control import control
+from revsweep.campaigns.reports import build_report
+from revsweep.campaigns.status import Observer
+from revsweep.commands.tree import lines
+from revsweep.contracts.campaign import Control
+from revsweep.contracts.failures import Fault
+from tests.support.world import change, commented, flaws, outcomes, until, wait_until
+
+
+def tree(store, campaign):
+    return "\n".join(line.text for line in lines(Observer(store, campaign).look()))
+
+
+async def test_a_pause_holds_calls_and_writes_until_the_resume(world, gate):
+    pull = world.repo.open_pull(files := change("flaw"))
+    async with world.worker() as (client, services):
+        store = services.store
+        campaign = await launch.start(client, store, world.spec(post=True), own_queue=False)
+        await until(lambda: "unit 1  reviewing, waiting for the model's answer  shop/" in tree(store, campaign))
+
+        assert control(store, campaign, Control.PAUSE, by="ada", reason=" too costly ").state == "paused"
+        gate.set()
+        await until(lambda: "unit 1  verifying 1 candidate, waiting for resume" in tree(store, campaign))
+
+        assert (len(world.model.calls), world.github.writes) == (1, [])
+        assert "paused by ada" in tree(store, campaign)
+        assert "1 of 1,000 calls" in tree(store, campaign)
+
+        control(store, campaign, Control.RUN, by="bob")
+        await launch.finish(client, store, campaign)
+
+        assert commented(pull) == flaws(files)
+        words = [(word.control, word.by, word.reason) for word in Observer(store, campaign).look().controls]
+        assert words == [("pause", "ada", "too costly"), ("run", "bob", None)]
+        with pytest.raises(Fault, match="has ended"):
+            control(store, campaign, Control.RUN, by="ada")
+
+
+async def test_a_cancel_ends_the_call_in_flight_and_keeps_what_was_paid_for(world, gate):
+    pull = world.repo.open_pull(files := change("flaw"))
+    hold = world.model.script
+    world.model.script = lambda call: hold(call) if call.kind == "vote" else None
+    async with world.worker() as (client, services):
+        campaign = await launch.start(client, services.store, world.spec(post=True), own_queue=False)
+        await until(lambda: world.model.of_kind("vote"))
+
+        control(services.store, campaign, Control.CANCEL, by="ada")
+        await launch.finish(client, services.store, campaign)
+
+        report = build_report(services.store, campaign)
+        assert (report.outcome, outcomes(report), world.github.writes) == ("cancelled", {1: "cancelled"}, [])
+
+    gate.set()
+    await world.run(post=True)
+
+    assert commented(pull) == flaws(files)
+    assert len(world.model.of_kind("analysis")) == 1
+
+
+async def test_a_cancel_with_no_worker_holds_when_one_starts(world, gate, short_silence):
+    world.repo.open_pull(change("flaw"))
+    async with world.worker() as (client, services):
+        campaign = await launch.start(client, services.store, world.spec(post=True), own_queue=False)
+        await until(lambda: world.model.calls)
+    gate.set()
+    with world.store() as store:
+        await until(lambda: "interrupted, waiting for a worker" in tree(store, campaign))
+
+        assert control(store, campaign, Control.CANCEL, by="ada").outcome == "cancelled"
+
+        (run,) = store.journal.pull_runs(campaign)
+        assert run.outcome == "cancelled"
+        assert store.leases.acquire(run.address.but(campaign="another"))
+        before = build_report(store, campaign)
+
+        async with world.worker():
+            await launch.finish(client, store, campaign)
+
+        assert build_report(store, campaign) == before
+        assert (len(world.model.calls), world.github.writes) == (1, [])
+
+
+def test_commands_tell_of_a_dead_one_shot_and_end_its_workflow(world, cli, gate, short_silence):
+    async def start_and_stop():
+        async with world.services() as services, launch.serving(await world.client(), services, world.spec()) as it:
+            await until(lambda: world.model.calls)
+            return it.campaign
+
+    async def workflow():
+        return await launch.workflow_status(await world.client(), campaign)
+
+    world.repo.open_pull(change("flaw"))
+    campaign = asyncio.run(start_and_stop())
+
+    assert cli("pause", "last", "--json").json == {"schema_version": 1, "campaign_id": campaign, "state": "paused"}
+    assert "No process is serving it. Run its command again" in cli("resume", campaign[:-2]).stderr
+    assert cli("cancel", campaign, "--reason", "wrong model").code == 0
+
+    assert wait_until(lambda: asyncio.run(workflow()) is WorkflowExecutionStatus.TERMINATED)
+    status = cli("status", campaign, "--json")
+    assert (status.json["outcome"], status.outcomes) == ("cancelled", {1: "cancelled"})
+    assert [(word["by"], word["reason"]) for word in status.json["controls"]][-1] == ("ada", "wrong model")
+    assert cli("cancel", campaign).code == 0
+    assert "has ended" in cli("pause", campaign).stderr
