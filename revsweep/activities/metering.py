@@ -25,8 +25,11 @@ from revsweep.review.tokens import estimate_tokens
 from revsweep.store.budgets import Call
 
 T = TypeVar("T")
-_POLL = 0.25
 _SETTLING_TIME = 60
+# What a call was billed. If nobody says, all that was reserved counts as spent.
+_UNKNOWN, _NOTHING = Usage(), Usage(input_tokens=0, output_tokens=0)
+# These end a call that the model worked on. Any other failure turns it away, for free.
+_AFTER_WORK = {Reason.DEADLINE, Reason.MALFORMED_ANSWER, Reason.OUTPUT_CUT_OFF, Reason.BUDGET_EXHAUSTED, Reason.REFUSED}
 
 
 def asking_price(model: ModelSettings, request: ModelRequest, *, verification: bool) -> Ask:
@@ -47,25 +50,24 @@ class Meter:
         self._models, self._store, self._call, self._model = services.models, services.store, call, model
         self._counted = Usage(calls=1, retries=int(retry))
 
-    async def ask(self, request: ModelRequest, ask: Ask, keep: Callable[[Message], T]) -> T:
-        """`keep` validates and stores the reply. It runs before the slot is freed, so a crash costs only the slots."""
+    async def ask(self, request: ModelRequest, ask: Ask, keep: Callable[[Message], T]) -> T | str:
+        """What `keep` makes of the reply, or what to wait for before asking again.
+
+        `keep` validates and stores the reply. It runs before the slot is freed, so a crash costs only the slots.
+        """
         settings = (await to_thread(self._store.campaigns.spec, self._call.address.campaign)).settings
         slots = self._models.slots(self._model, settings)
         async with self._halting():
             provider = self._models.provider(self._model)
-        while True:
+            with waiting(slots.obstacle):
+                slot = await slots.take(self._call.address.pull)
+        try:
+            if isinstance(grant := await to_thread(self._reserve, ask, settings), str):
+                return grant
             async with self._halting():
-                with waiting(slots.obstacle):
-                    slot = await slots.take(self._call.address.pull)
-            try:
-                grant = await to_thread(self._reserve, ask, settings)
-                if isinstance(grant, Grant):
-                    async with self._halting():
-                        return await self._spend(ask, grant, _complete(provider, request, grant, slots, slot), keep)
-            finally:
-                slots.release(slot)
-            with waiting(grant):  # without the slot, which the call that we wait for may need
-                await asyncio.sleep(_POLL)
+                return await self._spend(ask, grant, _complete(provider, request, grant, slots, slot), keep)
+        finally:
+            slots.release(slot)
 
     @asynccontextmanager
     async def _halting(self) -> AsyncIterator[None]:
@@ -86,28 +88,27 @@ class Meter:
         return self._store.budgets.reserve(self._call, ask, self._counted, concurrency=slots, seconds=seconds)
 
     async def _spend(self, ask: Ask, grant: Grant, call: Awaitable[ModelReply], keep: Callable[[Message], T]) -> T:
-        started = time.monotonic()
-        billed: Usage | None = Usage()  # a call that is broken off may be billed, and nobody says for how much
+        started, billed = time.monotonic(), _UNKNOWN  # as it stays if the call is broken off
         try:
-            reply = await call
+            try:
+                reply = await call
+            except Fault as fault:
+                billed = fault.usage or (_UNKNOWN if fault.reason in _AFTER_WORK else _NOTHING)
+                raise
             billed = reply.usage
             return await to_thread(keep, reply.message)
-        except Fault as fault:
-            if fault.reason not in (Reason.DEADLINE, Reason.MALFORMED_ANSWER, Reason.STORE_UNAVAILABLE) or fault.usage:
-                billed = fault.usage
-            raise
         finally:
             if abilities(self._model).is_model:
                 await to_thread(self._settle, ask.amount(grant.output_limit), billed, time.monotonic() - started)
 
-    def _settle(self, reserved: Amount, billed: Usage | None, seconds: float) -> None:
-        usage = self._counted + (billed or Usage()).but(calls=0, model_seconds=seconds)
-        if billed is None:
+    def _settle(self, reserved: Amount, billed: Usage, seconds: float) -> None:
+        usage = self._counted.but(model_seconds=seconds)
+        if billed is _NOTHING:
             spent = Amount(calls=1)
         elif billed.input_tokens is None or billed.output_tokens is None:
-            spent = reserved
+            usage, spent = usage + billed.but(calls=0), reserved
         else:
-            usage = usage.but(cost_usd=cost(self._model, billed))
+            usage += billed.but(calls=0, cost_usd=cost(self._model, billed))
             spent = Amount(1, billed.input_tokens + billed.output_tokens, usage.cost_usd or 0)
         self._store.budgets.settle(self._call, usage, refund=reserved - spent)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from temporalio import activity
 
 from revsweep.activities.desk import Desk
+from revsweep.activities.locks import KeyedLocks
 from revsweep.activities.services import Services
 from revsweep.activities.supervision import waiting
 from revsweep.activities.survey import fresh_for
@@ -35,6 +36,7 @@ def tools_for(step: Step, dossier: Dossier) -> tuple[ToolSpec, ...]:
 class Tools:
     def __init__(self, services: Services) -> None:
         self._services, self._store = services, services.store
+        self._testing = KeyedLocks("the tests")
 
     @activity.defn
     async def use_tools(self, order: ToolOrder) -> ToolReport:
@@ -77,16 +79,20 @@ class Tools:
             message = "This worker is not configured with the campaign's [tools] test_command. Give it the same."
             raise Fault(Reason.MISCONFIGURED, message)
         # Test output holds timings. Keeping it per commit keeps the turns that follow it in the cache.
-        key = digest(_RUN_TESTS, dossier.identity.head_sha, tools.test_command)
+        key = digest(_RUN_TESTS, dossier.identity.head_sha, tools.test_command, tools.test_timeout)
         only_from = fresh_for(await to_thread(self._store.campaigns.spec, campaign), campaign)
-        if results := await to_thread(self._store.answers.get, key, ToolResults, only_from=only_from):
-            return results.results[0]
+        async with self._testing.holding(key):
+            if not (kept := await to_thread(self._store.answers.get, key, ToolResults, only_from=only_from)):
+                kept = ToolResults(results=(ToolResult(text=await self._test(dossier)),))
+                await to_thread(self._store.answers.put, key, kept, campaign)
+        return kept.results[0]
+
+    async def _test(self, dossier: Dossier) -> str:
+        tools = dossier.brief.settings.tools
         with tempfile.TemporaryDirectory(prefix="revsweep-tests-", ignore_cleanup_errors=True) as folder:
             await to_thread(self._export, dossier, Path(folder))
             with waiting("the tests"):
-                result = ToolResult(text=await run_sandboxed(tools.test_command, Path(folder), tools.test_timeout))
-        await to_thread(self._store.answers.put, key, ToolResults(results=(result,)), campaign)
-        return result
+                return await run_sandboxed(tools.test_command, Path(folder), tools.test_timeout)
 
     def _export(self, dossier: Dossier, folder: Path) -> None:
         with self._services.mirror_of(dossier) as mirror:

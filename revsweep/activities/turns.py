@@ -2,11 +2,11 @@
 
 import asyncio
 from asyncio import to_thread
-from weakref import WeakValueDictionary
 
 from temporalio import activity
 
 from revsweep.activities.desk import Desk
+from revsweep.activities.locks import KeyedLocks
 from revsweep.activities.metering import Meter
 from revsweep.activities.question import Question
 from revsweep.activities.services import Services
@@ -22,30 +22,34 @@ from revsweep.review import guards
 from revsweep.review.excerpts import added_lines
 from revsweep.store.budgets import Call
 
+_POLL = 0.25
+_CUT_OFF = "The answer was cut off at the output limit. Raise [model] max_output_tokens, if the model allows more."
+
 
 class Turns:
     def __init__(self, services: Services) -> None:
         self._services, self._store = services, services.store
-        self._in_flight: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        # Two pull requests can hold the same code.
+        self._asking = KeyedLocks("the same call, made for another pull request")
 
     @activity.defn
     async def take_turn(self, turn: Turn) -> TurnResult:
         info = activity.info()
         call = Call(turn.address, f"{turn.address.part}/{info.activity_id}", info.attempt)
         question = await to_thread(self._frame, turn)
-        # Two pull requests can hold the same code. The second waits for the first one's answer.
-        lock = self._in_flight.setdefault(question.key, asyncio.Lock())
-        with waiting("the same call, made for another pull request"):
-            await lock.acquire()
-        try:
-            reply = await to_thread(self._recall, question, call) or await self._ask(question, call)
-        finally:
-            lock.release()
+        while isinstance(reply := await self._try(question, call), str):
+            with waiting(reply):  # holding neither lock nor slot: whoever we wait for may need them
+                await asyncio.sleep(_POLL)
         await to_thread(question.desk.file_reply, turn.step, turn.index, reply)
         if reply.answer:
             return TurnResult(ballot={verdict.id: verdict.upheld for verdict in reply.answer.verdicts})
         assert reply.message
         return TurnResult(tool_calls=len(reply.message.tool_calls))
+
+    async def _try(self, question: Question, call: Call) -> Reply | str:
+        """The reply, or what to wait for."""
+        async with self._asking.holding(question.key):
+            return await to_thread(self._recall, question, call) or await self._ask(question, call)
 
     def _frame(self, turn: Turn) -> Question:
         desk = Desk(self._services, turn.unit)
@@ -87,11 +91,10 @@ class Turns:
             self._store.budgets.note(call, Usage(cache_hits=1))
         return reply
 
-    async def _ask(self, question: Question, call: Call) -> Reply:
+    async def _ask(self, question: Question, call: Call) -> Reply | str:
         turn, campaign = question.turn, call.address.campaign
         if turn.raise_limit and question.request.output_limit <= abilities(question.model).output_limit:
-            message = "The answer was cut off at the output limit. Raise [model] max_output_tokens."
-            raise Fault(Reason.OUTPUT_CUT_OFF, message)
+            raise Fault(Reason.OUTPUT_CUT_OFF, _CUT_OFF)
 
         def keep(message: Message) -> Reply:
             reply = question.read(message)
@@ -99,4 +102,10 @@ class Turns:
             return reply
 
         retry = call.attempt > 1 or turn.raise_limit or turn.problem is not None
-        return await Meter(self._services, call, question.model, retry=retry).ask(question.request, question.ask, keep)
+        meter = Meter(self._services, call, question.model, retry=retry)
+        try:
+            return await meter.ask(question.request, question.ask, keep)
+        except Fault as fault:
+            if turn.raise_limit and fault.reason is Reason.BAD_REQUEST:  # it took this request with the lower limit
+                raise Fault(Reason.OUTPUT_CUT_OFF, _CUT_OFF) from None
+            raise

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from revsweep.contracts import events as e
 from revsweep.contracts.failures import LIMITS, SUPERSEDING, Failure, Reason
-from revsweep.contracts.report import CampaignOutcome, Outcome
+from revsweep.contracts.report import CampaignOutcome, MergeResult, Outcome
 from revsweep.contracts.runs import BatchRun, CampaignRun, Phase, PullRequestRun, Run, UnitRun
 
 R = TypeVar("R", bound=Run)
@@ -58,7 +58,7 @@ def _pull_request(run: PullRequestRun, event: e.Event) -> _Changes:
     match run.phase, event:
         case Phase.NEW, e.Listed(listing=listing, skip=None):
             return {"phase": Phase.QUEUED, "listing": listing}
-        case Phase.NEW, e.Listed(listing=listing, skip=e.Skip() as skip, merge=merge):
+        case Phase.NEW, e.Listed(listing=listing, skip=e.Skip() as skip, merge=merge) if not _merged(merge):
             ending = {"phase": Phase.FINISHED, "outcome": Outcome.SKIPPED}
             return _skipping(skip) | ending | {"listing": listing, "merge": merge}
         case Phase.NEW, _:
@@ -72,10 +72,10 @@ def _pull_request(run: PullRequestRun, event: e.Event) -> _Changes:
             return {"pending": pending, "canary_done": True, "stop": run.stop or stop}
         case Phase.REVIEWING, e.Reviewed(summary=summary) if not run.pending:
             return {"phase": Phase.REVIEWED, "summary": summary}
-        case Phase.REVIEWED, e.Posted(url=url) if run.has_complete_review and run.review_url is None:
+        case Phase.REVIEWED, e.Posted(url=url) if run.has_complete_review and not (run.skip or run.review_url):
             return {"review_url": url}
         case Phase.REVIEWED, e.MergeDecided(merge=merge) if run.merge is None and (
-            run.has_complete_review or merge.outcome == "blocked"
+            run.has_complete_review or not _merged(merge)
         ):
             return {"merge": merge}
         case _, e.Displaced() if run.merge is None:
@@ -85,6 +85,10 @@ def _pull_request(run: PullRequestRun, event: e.Event) -> _Changes:
             cause = failure or (run.summary.gap if run.summary else None)
             return {"phase": Phase.FINISHED, "failure": cause, "usage": usage, "outcome": _outcome(run, cause)}
     return None
+
+
+def _merged(merge: MergeResult | None) -> bool:
+    return merge is not None and merge.outcome == "merged"
 
 
 def _skipping(skip: e.Skip) -> dict[str, Any]:

@@ -32,11 +32,14 @@ def repeats(call: ToolCall, earlier: Sequence[ToolCall]) -> bool:
 def question_of(call: ToolCall) -> str | None:
     arguments = _arguments(call)
     question = arguments.get("question") if isinstance(arguments, dict) else None
-    return question.strip()[:_QUESTION_LIMIT] or None if isinstance(question, str) else None
+    return question.strip()[:_QUESTION_LIMIT] if isinstance(question, str) and question.strip() else None
 
 
 def _arguments(call: ToolCall) -> object:
     try:
-        return orjson.loads(call.arguments or "{}")
+        arguments = orjson.loads(call.arguments.strip() or "{}")
     except orjson.JSONDecodeError:
         return call.arguments
+    if isinstance(arguments, dict):  # to every tool, null means the same as left out
+        return {name: value for name, value in arguments.items() if value is not None}
+    return arguments

@@ -37,10 +37,9 @@ _THIS_HOLD = (holds.c.campaign == _CAMPAIGN, holds.c.pull == bindparam("scope1")
 _DRAW = update(holds).where(*_THIS_HOLD).values({n: holds.c[n] - bindparam(f"d_{n}") for n in asdict(Amount())})
 _HOLDS = select(holds).where(holds.c.campaign == _CAMPAIGN).order_by(holds.c.rank, holds.c.pull)
 _OPEN = select(reservations).where(reservations.c.campaign == _CAMPAIGN, reservations.c.expires_at > bindparam("now"))
-_CLOSE = delete(reservations).where(
-    reservations.c.campaign == _CAMPAIGN,
-    reservations.c.activity == bindparam("activity"),
-    reservations.c.attempt <= bindparam("attempt"),
+_CLOSE_ALL = delete(reservations).where(*(reservations.c[name] == bindparam(name) for name in ("campaign", "pull")))
+_CLOSE = _CLOSE_ALL.where(
+    reservations.c.activity == bindparam("activity"), reservations.c.attempt <= bindparam("attempt")
 )
 
 
@@ -70,18 +69,23 @@ class Budgets:
             self._db.put(connection, holds, key | asdict(expected))
 
     def release(self, address: Address) -> None:
+        """The pull request makes no more calls, so nobody need wait for it."""
         with self._db.write() as connection:
             connection.execute(delete(holds).where(*_THIS_HOLD), _scopes(address))
+            connection.execute(_CLOSE_ALL, {"campaign": address.campaign, "pull": address.pull})
 
     def reserve(self, call: Call, ask: Ask, usage: Usage, *, concurrency: int, seconds: float) -> Grant | str:
         """A grant, or what to wait for. Raises `Fault` if the call may never be made."""
         address = call.address
+        if call.attempt > 1:
+            # An earlier attempt may have died with its call. That may have been billed, so it stays spent, but it is
+            # no longer in flight. This has its own transaction, which a refusal below does not undo.
+            with self._db.write() as connection:
+                self._close(connection, call)
         with self._db.write() as connection:
             standing = self._campaigns.lock(connection, address.campaign)
             if standing.stop:
                 raise standing.stop.as_fault()
-            # An earlier attempt died with its call. It may have been billed, so its reservation stays spent.
-            self._close(connection, call)
             if standing.control is Control.PAUSE:
                 return "resume"
             self._leases.verify(connection, address)
@@ -104,8 +108,8 @@ class Budgets:
     def settle(self, call: Call, usage: Usage, refund: Amount) -> None:
         with self._db.write() as connection:
             self._campaigns.lock(connection, call.address.campaign)
-            self._close(connection, call)
             self._spend(connection, call.address, Amount() - refund)
+            self._close(connection, call)
             self._charge(connection, call, usage)
 
     def note(self, call: Call, usage: Usage) -> None:
@@ -162,7 +166,7 @@ class Budgets:
         connection.execute(_DRAW, {name: value for name, value in terms.items() if name not in ("scope0", "scope2")})
 
     def _close(self, connection: Connection, call: Call) -> None:
-        connection.execute(_CLOSE, {"id": call.address.campaign, "activity": call.activity, "attempt": call.attempt})
+        connection.execute(_CLOSE, _key(call))
 
     def _charge(self, connection: Connection, call: Call, usage: Usage) -> None:
         self._db.put(connection, charges, _key(call) | {"usage": usage.model_dump_json()})

@@ -20,7 +20,7 @@ from revsweep.store.migrations import migrate
 M = TypeVar("M", bound=BaseModel)
 Row = Mapping[str, Any]
 # A frozen worker must not keep its row locks.
-_POSTGRES = {"connect_timeout": 10, "options": "-c idle_in_transaction_session_timeout=8000"}
+_POSTGRES_OPTIONS = "-c idle_in_transaction_session_timeout=8000"
 _POOL = {"pool_size": 8, "max_overflow": 24, "hide_parameters": True}
 
 
@@ -34,12 +34,19 @@ class Database:
             self._engine = create_engine(self._url, connect_args={"timeout": 30, "isolation_level": None}, **_POOL)
             event.listen(self._engine, "connect", _tune_sqlite)
         else:
+            given = self._url.query
+            options = f"{_POSTGRES_OPTIONS} {given.get('options', '')}"
+            arguments = {"connect_timeout": given.get("connect_timeout", 10), "options": options}
             try:
-                self._engine = create_engine(self._url, connect_args=_POSTGRES, pool_pre_ping=True, **_POOL)
+                self._engine = create_engine(self._url, connect_args=arguments, pool_pre_ping=True, **_POOL)
             except ImportError:
                 raise Fault(Reason.MISCONFIGURED, "PostgreSQL needs revsweep's `postgres` extra. Install it.") from None
-        with FileLock(home / "store.lock"), self.write() as connection:
-            migrate(connection)
+        try:
+            with FileLock(home / "store.lock"), self.write() as connection:
+                migrate(connection)
+        except Fault:
+            self.close()
+            raise
 
     def close(self) -> None:
         self._engine.dispose()
@@ -111,6 +118,9 @@ def _parse(url: str) -> URL:
         raise Fault(Reason.MISCONFIGURED, advice) from None
     backend = parsed.get_backend_name().lower()
     if backend in ("postgres", "postgresql"):
+        # The rest of such a password would be taken for the host, and shown in messages.
+        if parsed.password is not None and url.split(":", 2)[2].count("@") > 1:
+            raise Fault(Reason.MISCONFIGURED, "REVSWEEP_DATABASE_URL has a stray @. In a password, write it as %40.")
         return parsed.set(drivername="postgresql+psycopg")
     if backend == "sqlite" and parsed.database not in (None, "", ":memory:"):
         return parsed.set(drivername="sqlite")

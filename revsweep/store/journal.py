@@ -16,8 +16,9 @@ from revsweep.store.database import Database
 from revsweep.store.tables import journal, pull_runs, waits
 
 _IN_STREAM = [journal.c[name] == bindparam(name) for name in ("campaign", "pull", "part")]
-_READ = select(journal.c.entry).where(*_IN_STREAM).order_by(journal.c.seq)
-_REWIND = delete(journal).where(*_IN_STREAM, journal.c.seq >= bindparam("seq"), journal.c.at <= bindparam("at"))
+_ONWARDS = (*_IN_STREAM, journal.c.seq >= bindparam("seq"))
+_READ = select(journal.c.entry).where(*_ONWARDS).order_by(journal.c.seq)
+_REWIND = delete(journal).where(*_ONWARDS)
 
 
 @dataclass
@@ -43,9 +44,11 @@ class Journal:
         A workflow task that died after writing here is run again, and may then take another path: the later
         telling replaces the earlier, while a late write from the dead task changes nothing.
         """
-        stream = address.model_dump()
         with self._db.write() as connection:
-            connection.execute(_REWIND, stream | {"seq": entries[0].seq, "at": entries[-1].at})
+            if told := self._read(connection, address, entries[0].seq):
+                if told[: len(entries)] == list(entries) or told[-1].at > entries[-1].at:
+                    return
+                connection.execute(_REWIND, address.model_dump() | {"seq": entries[0].seq})
             self._db.add(connection, journal, [_line(address, entry) for entry in entries])
             if address.pull and not address.part:
                 self._db.put(connection, pull_runs, _projection(address, self._read(connection, address)))
@@ -60,8 +63,9 @@ class Journal:
         with self._db.read() as connection:
             return self._read(connection, address)
 
-    def _read(self, connection: Connection, address: Address) -> list[Entry]:
-        return [Entry.model_validate_json(line) for line in connection.scalars(_READ, address.model_dump())]
+    def _read(self, connection: Connection, address: Address, start: int = 0) -> list[Entry]:
+        lines = connection.scalars(_READ, address.model_dump() | {"seq": start})
+        return [Entry.model_validate_json(line) for line in lines]
 
     def streams(self, campaign: str, *, pull: str | None = None) -> dict[Address, list[Entry]]:
         """The stream of each pull request; or, given one, its own and those of its batches and units."""

@@ -11,7 +11,7 @@ from revsweep.contracts.scm import HostRef, PullRef
 from revsweep.store.campaigns import Campaigns
 from revsweep.store.database import Database
 from revsweep.store.leases import Leases
-from revsweep.store.tables import effects, publications
+from revsweep.store.tables import documents, effects, publications
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,10 @@ class Ledger:
         ref = publication.identity.pull
         row = {"pull": ref.slug, "host": ref.host.url, "repository": ref.repository.lower()}
         facts = {"document": publication.summary.document, "published_at": time.time()}
+        replaced = select(publications.c.document).where(publications.c.pull == ref.slug)
         with self._db.write() as connection:
+            # Campaigns that skipped the pull request until now still show that review, so retention counts from here.
+            connection.execute(update(documents).where(documents.c.digest.in_(replaced)).values(used_at=time.time()))
             self._db.put(connection, publications, row | facts | {"publication": publication.model_dump_json()})
 
     def publication(self, ref: PullRef) -> Publication | None:

@@ -156,14 +156,14 @@ def upgrade() -> None:
     op.create_table(
         "reservations",
         sa.Column("campaign", sa.Text(), nullable=False),
+        sa.Column("pull", sa.Text(), nullable=False),
         sa.Column("activity", sa.Text(), nullable=False),
         sa.Column("attempt", sa.Integer(), nullable=False),
-        sa.Column("pull", sa.Text(), nullable=False),
         sa.Column("part", sa.Text(), nullable=False),
         sa.Column("tokens", sa.Double(), nullable=False),
         sa.Column("cost", sa.Double(), nullable=False),
         sa.Column("expires_at", sa.Double(), nullable=False),
-        sa.PrimaryKeyConstraint("campaign", "activity"),
+        sa.PrimaryKeyConstraint("campaign", "pull", "activity"),
     )
     op.create_table(
         "responses",
