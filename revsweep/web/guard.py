@@ -42,7 +42,7 @@ class Guard:
 
     def _refusal(self, scope: Scope) -> Response | None:
         headers = Headers(scope=scope)
-        if self._token is None:
+        if not self._token:
             # Another site can point its own name at 127.0.0.1, but cannot make the browser send ours.
             if not is_loopback(_host_name(headers.get("host", ""))):
                 return PlainTextResponse(_FOREIGN_HOST, 403)

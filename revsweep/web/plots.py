@@ -11,7 +11,6 @@ from revsweep.store.statistics import Statistics, Totals
 from revsweep.web.rendering import path, utc, whole
 
 _HOUR, _DAY = 3600, 86400
-_FEWEST_SLOTS = 12  # so that a lone campaign is a bar, not a wall
 
 
 @dataclass(frozen=True)
@@ -22,7 +21,7 @@ class Span:
 
 
 SPANS = {
-    "latest": Span("Latest campaigns", 40),
+    "latest": Span("Latest", 40),
     "48h": Span("48 hours", 48, _HOUR),
     "30d": Span("30 days", 30, _DAY),
     "90d": Span("90 days", 90, _DAY),
@@ -41,10 +40,6 @@ class Plot:
     title: str
     bars: Sequence[Bar]
     show: Callable[[float], str]
-
-    @property
-    def slots(self) -> int:
-        return max(len(self.bars), _FEWEST_SLOTS)
 
     @property
     def sums(self) -> dict[str, float]:

@@ -35,7 +35,7 @@ async def serving(
 ) -> AsyncIterator[str]:
     """Yields the dashboard's URL, at which connections are already accepted."""
     host, port = _parse(address)
-    if not is_loopback(host) and services.environment.dashboard_token is None:
+    if not is_loopback(host) and not services.environment.dashboard_token:
         message = f"{host} can be reached from other machines. Set REVSWEEP_DASHBOARD_TOKEN, or use {_LOOPBACK}:{port}."
         raise Fault(Reason.MISCONFIGURED, message)
     config = uvicorn.Config(
