@@ -15,7 +15,7 @@ from revsweep.activities.models import concurrency_of
 from revsweep.activities.services import Services
 from revsweep.activities.supervision import handing_over
 from revsweep.contracts.campaign import Address, Control, Scope
-from revsweep.contracts.events import CampaignStarted, Entry
+from revsweep.contracts.events import CampaignStarted, Entry, PullRequestFinished
 from revsweep.contracts.failures import Failure, Fault, Reason
 from revsweep.contracts.orders import Course, Opening, Page, RepositoryOrder
 from revsweep.contracts.report import CampaignOutcome
@@ -117,6 +117,8 @@ def close(store: Store, campaign: str, outcome: CampaignOutcome) -> None:
     """Every pull request gets an outcome, also one that the campaign never reached."""
     cause = Reason.CANCELLED if outcome is CampaignOutcome.CANCELLED else Reason.INTERNAL_ERROR
     failure = Failure(reason=cause, message="The campaign ended before this pull request did.")
+    store.journal.end_unstarted(campaign, PullRequestFinished(failure=failure))
     for run in store.journal.pull_runs(campaign, phases=UNFINISHED):
         abandon(store, run.address, failure)
+    store.leases.renew(campaign, seconds=0)
     store.campaigns.finish(campaign, outcome)

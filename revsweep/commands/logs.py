@@ -1,5 +1,6 @@
 """A service's log: one JSON object per line on standard error."""
 
+import asyncio
 import logging
 import traceback
 from typing import Any
@@ -13,6 +14,7 @@ from revsweep.secrets import redact
 def log_as_json() -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(json_formatter())
+    handler.addFilter(_is_news)
     logging.basicConfig(handlers=[handler], force=True)
     logging.captureWarnings(capture=True)
 
@@ -29,6 +31,11 @@ def json_formatter() -> logging.Formatter:
             structlog.processors.JSONRenderer(),
         ]
     )
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """The SDK warns of every activity that its workflow's end cancels, which happens in each campaign."""
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
 
 
 def _fit_to_ship(_logger: Any, _method: str, line: EventDict) -> EventDict:

@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from revsweep.commands.console import say
 from revsweep.contracts.campaign import Control
 from revsweep.contracts.failures import Fault
+from revsweep.contracts.report import Outcome
 from revsweep.store.store import Store
 
 _Show = Callable[[int, int, str], None]
@@ -34,7 +35,8 @@ async def showing_progress(store: Store, campaign: str) -> AsyncIterator[None]:
 
 def _progress(store: Store, campaign: str) -> tuple[int, int, str]:
     tally, spent = store.journal.tallies([campaign])[campaign], store.budgets.spent(campaign)
-    facts = [f"{count} {outcome}" for outcome, count in sorted(tally.outcomes.items())]
+    words = {Outcome.FINDINGS: "with findings"}
+    facts = [f"{count} {words.get(outcome, outcome)}" for outcome, count in sorted(tally.outcomes.items())]
     if spent.calls:
         facts.append(f"{spent.calls:.0f} model call{'s' if spent.calls > 1 else ''}")
     if store.campaigns.standing(campaign).control is Control.PAUSE:

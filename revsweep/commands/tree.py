@@ -105,7 +105,10 @@ def _pull(pull: PullStatus) -> _Node:
     if pull.outcome:
         state = count(pull.finding_count, "finding") if pull.outcome is Outcome.FINDINGS else pull.outcome.value
         return _Node(
-            name, state + (f" ({pull.reason})" if pull.reason else ""), title, _STYLES.get(pull.outcome, "dim")
+            name,
+            state + (f" ({pull.reason})" if pull.reason not in (None, state) else ""),
+            title,
+            _STYLES.get(pull.outcome, "dim"),
         )
     if pull.phase is Phase.QUEUED:
         return _Node(name, "queued" + _waiting(pull.waiting_for), title, "dim")
@@ -116,7 +119,8 @@ def _pull(pull: PullStatus) -> _Node:
     state = "reviewed"
     if pull.phase is Phase.REVIEWING:
         left = pull.batches_done < pull.batches_total
-        state = f"reviewing, {pull.batches_done} of {pull.batches_total} batches done" if left else "finishing"
+        progress = f", {pull.batches_done} of {pull.batches_total} batches done" if pull.batches_total > 1 else ""
+        state = f"reviewing{progress}" if left else "finishing"
     return _Node(name, state + _waiting(pull.waiting_for), title, "cyan", batches)
 
 

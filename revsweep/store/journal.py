@@ -1,5 +1,6 @@
 """The events of every run, and their folds."""
 
+import time
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -8,13 +9,14 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, delete, func, select
 
 from revsweep.contracts.campaign import Address
-from revsweep.contracts.events import Entry
-from revsweep.contracts.lifecycle import fold
+from revsweep.contracts.events import Entry, PullRequestFinished
+from revsweep.contracts.lifecycle import fold, transition
 from revsweep.contracts.report import Outcome
 from revsweep.contracts.runs import Phase, PullRequestRun
 from revsweep.store.database import Database
 from revsweep.store.tables import journal, pull_runs, waits
 
+_ENDED_AT_ONCE = 500
 _IN_STREAM = [journal.c[name] == bindparam(name) for name in ("campaign", "pull", "part")]
 _ONWARDS = (*_IN_STREAM, journal.c.seq >= bindparam("seq"))
 _READ = select(journal.c.entry).where(*_ONWARDS).order_by(journal.c.seq)
@@ -58,6 +60,22 @@ class Journal:
         with self._db.write() as connection:
             self._db.add(connection, journal, [_line(address, entry) for address, entry in listed])
             self._db.add(connection, pull_runs, [_projection(address, [entry]) for address, entry in listed])
+
+    def end_unstarted(self, campaign: str, ending: PullRequestFinished) -> None:
+        """End the pull requests that were only listed, many at a time. They have spent nothing."""
+        queued = (pull_runs.c.campaign == campaign, pull_runs.c.phase == Phase.QUEUED.value)
+        with self._db.read() as connection:
+            found = connection.scalars(select(pull_runs.c.run).where(*queued))
+            runs = [run for run in map(PullRequestRun.model_validate_json, found) if run.events == 1]
+        entry = Entry(seq=1, at=time.time(), event=ending)
+        for start in range(0, len(runs), _ENDED_AT_ONCE):
+            page = runs[start : start + _ENDED_AT_ONCE]
+            still = select(pull_runs.c.pull).where(*queued, pull_runs.c.pull.in_([run.address.pull for run in page]))
+            with self._db.write() as connection:
+                unmoved = set(connection.scalars(still.with_for_update()))
+                page = [run for run in page if run.address.pull in unmoved]
+                self._db.put(connection, journal, [_line(run.address, entry) for run in page])
+                self._db.put(connection, pull_runs, [_row(transition(run, ending)) for run in page])
 
     def read(self, address: Address) -> list[Entry]:
         with self._db.read() as connection:
@@ -137,10 +155,13 @@ def _line(address: Address, entry: Entry) -> dict[str, Any]:
 
 
 def _projection(address: Address, entries: Sequence[Entry]) -> dict[str, Any]:
-    run = fold(PullRequestRun(address=address), (entry.event for entry in entries))
+    return _row(fold(PullRequestRun(address=address), (entry.event for entry in entries)))
+
+
+def _row(run: PullRequestRun) -> dict[str, Any]:
     return {
-        "campaign": address.campaign,
-        "pull": address.pull,
+        "campaign": run.address.campaign,
+        "pull": run.address.pull,
         "repository": run.listed.ref.repository,
         "number": run.listed.ref.number,
         "phase": run.phase.value,

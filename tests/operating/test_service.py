@@ -55,6 +55,7 @@ def test_a_worker_serves_detached_and_scheduled_campaigns_and_drains(world, cli,
     log = [json.loads(line) for line in worker.stderr.splitlines()]
     ended = [(line["event"], line["outcome"]) for line in log if line.get("campaign") == campaign]
     assert ended == [("Pull request finished", "findings"), ("Campaign finished", "complete")]
+    assert {line["level"] for line in log} == {"info"}
     assert not any(secret in worker.stderr for secret in (world.model.key, world.github.token, "sum(items)"))
     assert "no schedule" in cli("schedule", "show", "nightly").stderr
 

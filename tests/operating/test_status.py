@@ -3,10 +3,11 @@ from pathlib import Path
 
 import pytest
 
+from revsweep.campaigns.control import control
 from revsweep.campaigns.status import Observer
 from revsweep.commands.tree import lines
 from revsweep.contracts import events
-from revsweep.contracts.campaign import Address
+from revsweep.contracts.campaign import Address, Control
 from revsweep.contracts.failures import Reason
 from revsweep.contracts.review import ReviewIdentity
 from revsweep.contracts.scm import PullRef
@@ -18,8 +19,9 @@ def journal(store, address, *happened, first=0):
 
 
 @pytest.fixture
-def busy(world):
+def busy(world, monkeypatch):
     """A campaign of 300 pull requests: three in review, one awaiting its checks, and the rest queued."""
+    monkeypatch.setattr("revsweep.store.campaigns._SILENCE", 600)
     with world.store() as store:
         store.campaigns.create("busy", world.spec(merge={"enabled": True}, label="two\nlines"), "a-queue")
         refs = [PullRef(host=world.github.host, repository="acme/shop", number=number) for number in range(1, 301)]
@@ -51,6 +53,18 @@ def test_the_tree_fits_any_screen_and_counts_what_it_leaves_out(busy):
     assert "│     ├─ unit 2  reviewing, waiting for budget" in text
     assert "acme/shop#4  reviewed, waiting for its checks before a merge" in text
     assert "label two lines" in text
+
+
+def test_a_deserted_campaign_is_cancelled_down_to_its_last_pull_request(busy, monkeypatch):
+    monkeypatch.setattr("revsweep.store.campaigns._SILENCE", 0)
+    monkeypatch.setattr("revsweep.store.journal._ENDED_AT_ONCE", 100)
+
+    control(busy, "busy", Control.CANCEL, by="ada")
+
+    assert Observer(busy, "busy").look(0).outcomes == {"cancelled": 300}
+    assert [entries[-1].event.kind for entries in busy.journal.streams("busy").values()] == [
+        "pull_request_finished"
+    ] * 300
 
 
 def test_status_and_report_need_no_temporal(world, busy, cli, monkeypatch):
