@@ -83,6 +83,11 @@ class _Supervisor(ActivityInboundInterceptor):
             raise await self._translate(fault, address, attempt) from None
         except ApplicationError:
             raise
+        except asyncio.CancelledError:
+            cause = activity.cancellation_details()
+            if cause is None or cause.cancel_requested or info.is_local:
+                raise
+            raise handing_over() from None  # its workflow has ended, or Temporal has given it to another worker
         except Exception as error:
             # Its text may quote source, so only the log gets it.
             _log.exception("%s failed unexpectedly", info.activity_type)
@@ -150,4 +155,4 @@ class _Supervisor(ActivityInboundInterceptor):
 
 def handing_over() -> ApplicationError:
     """Gives the activity back to Temporal, for the next worker."""
-    return ApplicationError("The worker is stopping.", category=ApplicationErrorCategory.BENIGN)
+    return ApplicationError("This worker gave the activity up.", category=ApplicationErrorCategory.BENIGN)
