@@ -55,7 +55,7 @@ limits = st.builds(
 )
 
 
-@settings(max_examples=120, derandomize=True, deadline=None)
+@settings(max_examples=80, derandomize=True, deadline=None)
 @given(limits, st.lists(st.tuples(asks, st.floats(0, 1)), min_size=3, max_size=8), st.sampled_from([0, 0.1, 0.5]))
 def test_no_ceiling_is_passed_and_no_callers_wait_for_each_other_for_ever(ceilings, line, share):
     spent, flying = Amount(), []

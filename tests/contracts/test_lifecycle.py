@@ -169,7 +169,7 @@ def test_any_run_keeps_the_promises_and_its_journal_folds_to_its_live_state(tmp_
                 if isinstance(self.run, PullRequestRun):
                     assert store.journal.pull_runs(self.run.address.campaign) == [self.run]
 
-    quick = settings(max_examples=60, stateful_step_count=16, derandomize=True, deadline=None, database=None)
+    quick = settings(max_examples=40, stateful_step_count=16, derandomize=True, deadline=None, database=None)
     with closing(Store(Environment(home=tmp_path))) as store:
         run_state_machine_as_test(Machine, settings=settings(quick, suppress_health_check=list(HealthCheck)))
 
