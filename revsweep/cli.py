@@ -1,5 +1,6 @@
 """The command line. Commands import the engine only once they run, so that `--help` answers at once."""
 
+import io
 import os
 import sys
 from typing import Annotated, NoReturn
@@ -39,6 +40,8 @@ def _options(
 
 def main() -> NoReturn:
     code: object = 0
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a locale that lacks a character must not lose the report
     try:
         app(prog_name="revsweep")
     except SystemExit as stop:

@@ -1,5 +1,6 @@
 """The rules of the checkout that a person stands in."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -33,12 +34,16 @@ class _Folder:
     root: Path
 
     def paths(self) -> Sequence[str]:
-        return sorted(file.name for file in self.root.iterdir() if file.is_file())
+        return sorted(file.name for file in self.root.iterdir() if self.has(file.name))
+
+    def has(self, path: str) -> bool:
+        file = self.root / path
+        return os.path.isfile(file) and file.resolve() == file  # noqa: PTH113 (Path raises on a name that is too long)
 
     def lines(self, path: str) -> Sequence[str] | None:
         file = self.root / path
-        with suppress(OSError, RuntimeError, ValueError):
-            if file.is_file() and file.resolve() == file and file.stat().st_size <= _MAX_BYTES:
+        with suppress(OSError):
+            if self.has(path) and file.stat().st_size <= _MAX_BYTES:
                 return decode_lines(file.read_bytes())
         return None
 

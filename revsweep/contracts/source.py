@@ -47,6 +47,9 @@ class Tree(Protocol):
     def paths(self) -> Sequence[str]:
         """Every regular file, sorted."""
 
+    def has(self, path: str) -> bool:
+        """Whether it is a regular file, readable or not."""
+
     def lines(self, path: str) -> Sequence[str] | None:
         """None if it is absent, binary or over the size limit."""
 

@@ -58,6 +58,7 @@ def load_brief(
 
     extends, project = _project(base)
     conventions_path, conventions = _conventions(base, review.conventions)
+    notices += [f"{path} was ignored: it holds a NUL byte or is too large." for path in _unreadable(base)]
     in_use = {*detect_stacks(base), *extends}
     guidance = Guidance(
         stacks=tuple(stack.name for stack in known_stacks() if stack.name in in_use),
@@ -129,6 +130,10 @@ def _find(base: Tree, paths: Sequence[str]) -> tuple[str | None, str]:
     return None, ""
 
 
+def _unreadable(base: Tree) -> list[str]:
+    return [path for path in (PROJECT_PATH, *CONVENTIONS_PATHS) if base.has(path) and base.lines(path) is None]
+
+
 def _linguist_lines(attributes: str) -> str:
     lines = (line.strip() for line in attributes.split("\n"))
     return "\n".join(line for line in lines if not line.startswith("#") and _LINGUIST.search(line))
@@ -136,4 +141,4 @@ def _linguist_lines(attributes: str) -> str:
 
 def _read(base: Tree, path: str) -> str | None:
     lines = base.lines(path)
-    return None if lines is None else "\n".join(lines).removeprefix("\ufeff")
+    return None if lines is None else "\n".join(lines).replace("\r", "\n").removeprefix("\ufeff")

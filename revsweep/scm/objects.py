@@ -102,14 +102,21 @@ class GitTree:
             self._paths = sorted(decode_name(path) for mode, _, path in self._entries() if _is_regular(mode))
         return self._paths
 
+    def has(self, path: str) -> bool:
+        return self._blob(path) is not None
+
     def lines(self, path: str) -> Sequence[str] | None:
+        sha = self._blob(path)
+        content = self._objects.read(sha, self._max_bytes) if sha else None
+        return None if content is None else decode_lines(content)
+
+    def _blob(self, path: str) -> str | None:
         mode, sha = _FOLDER, f"{self._sha}^{{tree}}"
         for name in encode_name(path).split(b"/"):
             if mode != _FOLDER or name not in self._folder(sha):
                 return None
             mode, sha = self._folder(sha)[name]
-        content = self._objects.read(sha, self._max_bytes) if _is_regular(mode) else None
-        return None if content is None else decode_lines(content)
+        return sha if _is_regular(mode) else None
 
     def grep(self, pattern: str, under: str = "") -> Iterator[tuple[str, int]]:
         scope = [encode_name(under)] if under else []

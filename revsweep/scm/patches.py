@@ -29,6 +29,8 @@ def as_diff(piped: bytes) -> bytes | None:
         diff = _COLOUR.sub(b"", diff)
     if re.search(rb"(?m)^(?:\+\+\+ |diff --git ).*\r$", diff):
         diff = diff.replace(b"\r\n", b"\n")
+    if b"\n" not in diff.rstrip():
+        diff = diff.replace(b"\r", b"\n")
     return diff if _DIFF.search(diff) else None
 
 
@@ -81,7 +83,7 @@ def _paths(patch: PatchedFile) -> tuple[str, str]:
 
 
 def _unquote(name: str) -> str:
-    raw = name.rstrip("\t").encode(_BYTES)
+    raw = name.rstrip("\t ").encode(_BYTES)
     if re.fullmatch(rb'"(?:[^\\]|\\[0-3][0-7]{2}|\\[abfnrtv"\\])*"', raw):
         raw = raw[1:-1].decode("unicode_escape").encode(_BYTES)
     return decode_name(raw)

@@ -52,7 +52,9 @@ def test_the_script_reviews_the_event_and_its_cache_serves_another_run(world):
 
     calls = len(world.model.calls)
     shutil.copytree(world.root / "first/revsweep-home", world.root / "second/revsweep-home")
-    outputs, summary = run_step(world, "second", {"schedule": "17 3 * * *"}, post="true", block="high", args=args)
+    (world.cwd / "ci.toml").write_text("[publish]\nwrite_interval = 0\n")
+    inputs = {"post": "true", "block": "high", "config": "ci.toml", "args": args}
+    outputs, summary = run_step(world, "second", {"schedule": "17 3 * * *"}, **inputs)
 
     assert (outputs["exit-code"], commented(pull), len(other.published)) == ("1", flaws(files), 1)
     assert len(world.model.calls) == calls + 1

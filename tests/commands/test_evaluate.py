@@ -33,7 +33,8 @@ def test_a_result_is_free_of_labels_and_surroundings_and_paid_for_once(here, cli
 
     first = evaluate("--json")
     calls = len(here.model.calls)
-    stricter = evaluate("--min-recall", "0.9", env={"OPENAI_API_KEY": None})
+    bare = {"OPENAI_API_KEY": "", "PYTHONIOENCODING": "ascii"}
+    stricter = here.cli("eval", "--cases", here.root / "cases", "--min-recall", "0.9", env=bare)
 
     assert (first.code, first.json["precision"], first.json["recall"]) == (0, 1, 0.5)
     assert (round(first.json["f1"], 2), first.json["removed_rightly"]) == (0.67, 1)
@@ -72,6 +73,8 @@ def test_rivals_stand_side_by_side_and_get_no_key_of_the_first(here, evaluate):
     sent = []
     other = Server(lambda request: sent.append(request.headers.get("authorization")) or refusal(401, "invalid_api_key"))
     (file := here.root / "other.toml").write_text('[model]\nname = "larger"\n')
+    for name in ("missed", "clean"):
+        (here.root / "cases" / f"telltale-{name}.toml").unlink()
 
     both = evaluate("--json", "--profile", "fast", "--compare", file, "--compare", "provider=static")
     shown = evaluate("--profile", "fast", "--compare", "larger")

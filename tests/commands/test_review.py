@@ -3,6 +3,8 @@ import os
 
 import pytest
 
+from revsweep.scm.snapshot import snapshot
+from tests.support.repos import git
 from tests.support.world import flaws, source
 
 
@@ -46,6 +48,13 @@ def test_each_way_of_choosing_reviews_what_it_names(cli, checkout):
     assert review("--paths", "loose.py", "with space.py") == flaws(loose)
     assert review("--stdin", stdin=checkout.git("diff", "--staged")) == flaws(staged)
     assert review("--stdin", "--lang", "python", stdin=piped) == flaws({"": piped})
+
+
+@pytest.mark.parametrize("ending", ["\r", " \n"])
+def test_a_diff_with_other_line_endings_is_still_that_change(tmp_path, ending):
+    diff = ending.join(["diff --git a/a.py b/a.py", "--- a/a.py", "+++ b/a.py", "@@ -1 +1 @@", "-x = 1", "+x = 2", ""])
+    repository = snapshot(tmp_path / "snapshots", tmp_path, stdin=diff.encode())
+    assert git(repository, "show", "stdin:a.py").strip() == b"x = 2"
 
 
 def test_nothing_to_review_needs_no_model_and_gives_every_format(here, cli, checkout):

@@ -84,6 +84,13 @@ def test_compose_reads_the_base_as_a_review_does(cli, checkout):
     assert "Proposed rule." in cli("compose", "planned.py").stdout
 
 
+def test_rules_that_were_saved_oddly_are_read_or_named(cli, checkout):
+    checkout.commit({".review/project.md": "---\rextends: [rails]\r---\rOld rule.\r", "AGENTS.md": "Use tabs.\0"})
+    for done in (cli("compose"), cli("compose", "--working-tree")):
+        assert "<project>\nOld rule.\n</project>" in done.stdout and "in Rails" in done.stdout
+        assert "AGENTS.md was ignored" in done.stderr
+
+
 def test_doctor_contacts_nothing_unless_live(here, cli):
     offline = cli("doctor", "--json")
     assert (offline.code, here.github.requests, here.model.calls) == (0, [], [])

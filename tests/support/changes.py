@@ -18,6 +18,9 @@ class MemoryTree:
     def paths(self):
         return sorted(self.files)
 
+    def has(self, path):
+        return path in self.files
+
     def lines(self, path):
         self.read.append(path)
         text = self.files.get(path)
