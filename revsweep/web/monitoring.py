@@ -70,8 +70,7 @@ class _Figures(Collector):
         yield _gauge("campaigns", "Campaigns.", ("window", "outcome"), _campaigns(windows))
         yield _gauge("pull_requests", "Pull requests, once per campaign.", ("window", "outcome"), _pulls(windows))
         for name, text, field in _USAGE:
-            sums = {(window,): sum(getattr(one.usage, field) or 0 for one in some) for window, some in windows.items()}
-            yield _gauge(name, text, ("window",), sums)
+            yield _gauge(name, text, ("window",), _used(windows, field))
         flying = self._statistics.calls_in_flight()
         yield _gauge("model_calls_in_flight", "Model calls under way on any worker.", (), {(): flying})
         ends = sorted((one.finished_at, one.outcome) for one in retained if one.finished_at and one.outcome)
@@ -84,6 +83,10 @@ def _gauge(name: str, text: str, labels: Sequence[str], samples: Mapping[tuple[s
     for values, number in samples.items():
         family.add_metric(values, number)
     return family
+
+
+def _used(windows: Mapping[str, Sequence[Totals]], field: str) -> dict[tuple[str, ...], float]:
+    return {(window,): sum(getattr(one.usage, field) or 0 for one in some) for window, some in windows.items()}
 
 
 def _campaigns(windows: Mapping[str, Sequence[Totals]]) -> dict[tuple[str, ...], float]:
