@@ -47,8 +47,8 @@ async def replay(client: Client, store: Store, campaign: str) -> Replay:
         if told.address:
             pulls.add(told.address.pull)
         if told.failure:
-            detail = f"Today's code does not follow this history: {told.failure[:MESSAGE_LIMIT]}"
-            found.append(Disagreement(workflow_id=told.workflow_id, kind="code", detail=detail))
+            cause = f"Today's code does not follow this history: {told.failure[:MESSAGE_LIMIT]}"
+            found.append(Disagreement(workflow_id=told.workflow_id, kind="code", detail=cause))
         elif detail := _against_journal(store, told):
             found.append(Disagreement(workflow_id=told.workflow_id, kind="journal", detail=detail))
     if not replayed:
@@ -115,7 +115,7 @@ def _against_report(store: Store, record: CampaignRecord) -> Iterator[Disagreeme
     for address in dict.fromkeys((campaign, *states, *(streams if record.outcome else ()))):
         try:
             if address == campaign:
-                detail = _check_outcome(store, record, Counter(run.outcome for run in states.values()))
+                detail = _check_outcome(store, record, Counter(run.outcome for run in states.values() if run.outcome))
             else:
                 detail = _check_pull(store, states.get(address), streams.get(address, []), whole=bool(record.outcome))
         except _UNREADABLE as error:
@@ -124,7 +124,7 @@ def _against_report(store: Store, record: CampaignRecord) -> Iterator[Disagreeme
             yield Disagreement(workflow_id=address.workflow_id, kind="report", detail=detail)
 
 
-def _check_outcome(store: Store, record: CampaignRecord, outcomes: Counter[Outcome | None]) -> str | None:
+def _check_outcome(store: Store, record: CampaignRecord, outcomes: Counter[Outcome]) -> str | None:
     address = Address(campaign=record.id)
     run = _fold(CampaignRun, address, store.journal.read(address))
     # A campaign that was terminated in Temporal is closed from outside, and its journal has no end.

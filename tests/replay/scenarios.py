@@ -1,0 +1,95 @@
+"""Campaigns whose histories are recorded. Each checks that it took its path, and returns its id."""
+
+from revsweep.contracts.campaign import Control
+from revsweep.contracts.events import Controlled
+from tests.support.model import refusal, reply, use_tools
+from tests.support.world import change, commented, outcomes
+
+
+async def posting(world):
+    flawed = world.repo.open_pull(change("flaw", "mirage"))
+    world.repo.open_pull(change(files=12, functions=40))
+    world.repo.open_pull(change(), draft=True)
+    report = await world.run(post=True, status=True, review={"pack_tokens": 4000, "batch_size": 2})
+    assert outcomes(report) == {1: "findings", 2: "clean", 3: "skipped"}
+    assert len(commented(flawed)) == 1
+    return report.campaign_id
+
+
+async def retry(world):
+    world.repo.open_pull(change("flaw"))
+    trouble = {1: refusal(503, "server_error"), 2: reply("Looks good."), 3: reply('{"findings": [', finish="length")}
+    world.model.script = lambda call: trouble.get(call.number)
+    report = await world.run()
+    assert (outcomes(report), report.usage.retries) == ({1: "findings"}, 3)
+    return report.campaign_id
+
+
+async def cancellation(world):
+    for _ in range(2):
+        world.repo.open_pull(change("flaw"))
+    with world.store() as store:
+        cancel = Controlled(control=Control.CANCEL, by="alice")
+        world.model.script = lambda call: store.campaigns.control(store.campaigns.get("last").id, cancel)
+        report = await world.run(post=True)
+    assert (report.outcome, world.github.writes) == ("cancelled", [])
+    return report.campaign_id
+
+
+async def displaced(world):
+    """A rival takes the lease and gives it up again, so the pull request continues as new."""
+    world.repo.open_pull(change("flaw"))
+    with world.store() as store:
+
+        def displace(call):
+            (run,) = store.journal.pull_runs(store.campaigns.get("last").id)
+            store.leases.release(run.address)
+            rival = run.address.but(campaign="rival")
+            assert store.leases.acquire(rival)
+            store.leases.release(rival)
+
+        world.model.script = lambda call: displace(call) if call.number == 1 else None
+        report = await world.run(post=True)
+        assert [(run.attempt, run.outcome) for run in store.journal.pull_runs(report.campaign_id)] == [(2, "findings")]
+    return report.campaign_id
+
+
+async def long_campaign(world):
+    """Listing so many repositories makes the campaign continue as new."""
+    for number in range(500):
+        world.github.create_repo(f"acme/quiet-{number}")
+    world.repo.open_pull(change())
+    report = await world.run("acme/*")
+    assert outcomes(report) == {1: "clean"}
+    return report.campaign_id
+
+
+async def tool_loop(world):
+    world.repo.open_pull(change("flaw"))
+    tools = use_tools(("read_file", {"path": "README.md"}), ("explore", {"question": "Who calls it?"}))
+    world.model.script = lambda call: tools if "explore" in call.tools and not call.tool_results else None
+    report = await world.run(review={"profile": "deep"})
+    assert outcomes(report) == {1: "findings"}
+    assert world.model.of_kind("question")
+    return report.campaign_id
+
+
+async def merge_wait(world):
+    pull = world.repo.open_pull(change())
+    world.repo.add_check(pull.head_sha, "tests", None)
+
+    def pass_after_a_look(request, apply):
+        response = apply()
+        if request.path.endswith("/check-runs"):
+            world.repo.add_check(pull.head_sha, "tests", "success")
+        return response
+
+    world.github.intercept = pass_after_a_look
+    report = await world.run(post=True, merge={"enabled": True, "wait": 2}, quality={"require_eval": []})
+    assert pull.state == "merged"
+    return report.campaign_id
+
+
+SCENARIOS = {
+    each.__name__: each for each in (posting, retry, cancellation, displaced, long_campaign, tool_loop, merge_wait)
+}
