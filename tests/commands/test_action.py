@@ -40,7 +40,7 @@ def test_the_script_reviews_the_event_and_its_cache_serves_another_run(world):
     world.model.severity = "blocker"
     pull, other = world.repo.open_pull(files := change("flaw")), world.repo.open_pull(change())
     (world.cwd / "revsweep.toml").write_text('[files]\nexclude = ["*"]\n')  # as a checked-out pull request might
-    event, args = {"pull_request": {"number": 1}}, "--instruction 'Mind $(this); too'"
+    event, args = {"pull_request": {"number": 1}}, "--votes 0 --instruction 'Mind $(this); too'"
 
     outputs, summary = run_step(world, "first", event, sarif="found.sarif", args=args)
 
@@ -61,9 +61,9 @@ def test_the_script_reviews_the_event_and_its_cache_serves_another_run(world):
 
 
 def test_a_run_that_cannot_start_fails_and_says_why(world):
-    outputs, summary = run_step(world, "runner", {}, profile="thorough")
+    outputs, summary = run_step(world, "runner", {}, post="perhaps")
     assert outputs == {"exit-code": "2"}
-    assert "did not finish" in summary and "profile" in summary
+    assert "did not finish" in summary and "must be true or false" in summary
 
 
 def test_no_expression_is_pasted_into_a_script_and_the_cache_is_saved_as_it_is_restored():

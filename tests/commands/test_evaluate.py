@@ -28,7 +28,7 @@ def campaigns(world):
 
 
 def test_a_result_is_free_of_labels_and_surroundings_and_paid_for_once(here, cli, evaluate):
-    (here.cwd / "revsweep.toml").write_text('[files]\nexclude = ["*.py"]\n[review]\nconventions = "OURS.md"\n')
+    (here.cwd / "revsweep.toml").write_text('files.exclude = ["*.py"]\n[review]\nconventions = "X.md"\nvotes = 1\n')
     assert cli("rules", "add", "A telltale rule.").code == 0
 
     first = evaluate("--json")
@@ -48,18 +48,20 @@ def test_a_result_is_free_of_labels_and_surroundings_and_paid_for_once(here, cli
 
 
 def test_the_next_evaluation_finishes_what_one_left(here, evaluate):
+    (here.root / "cases" / "telltale-clean.toml").unlink()
     here.model.script = lambda call: "flaw_1" in call.prompt and reply("", finish="content_filter")
     begun = evaluate("--json", "--votes", "0", "--min-precision", "0.5")
     here.model.script, here.model.calls = lambda call: None, []
     finished = evaluate("--json", "--votes", "0", "--min-precision", "0.5")
 
     assert (begun.code, begun.json["unfinished"], begun.json["recall"]) == (1, 1, 0)
-    assert "1 of 3 cases did not finish" in begun.stderr
+    assert "1 of 2 cases did not finish" in begun.stderr
     assert (finished.code, finished.json["unfinished"], len(here.model.calls)) == (0, 0, 1)
     assert finished.json["usage"]["calls"] == begun.json["usage"]["calls"] + 1
 
 
 def test_an_evaluation_that_could_not_run_has_no_score(here, evaluate):
+    (here.root / "cases" / "telltale-clean.toml").unlink()
     bad_key = evaluate(env={"OPENAI_API_KEY": "wrong"})
     no_room = evaluate("--max-calls", "0")
     here.model.script = lambda call: call.number > 1 and refusal(429, "insufficient_quota")

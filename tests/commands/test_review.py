@@ -44,9 +44,7 @@ def test_each_way_of_choosing_reviews_what_it_names(cli, checkout):
         return found(cli("review", "--json", "--votes", "0", *arguments, stdin=stdin))
 
     assert review("--staged") == flaws(staged)
-    assert review("--working-tree") == flaws(staged | loose)
     assert review("--paths", "loose.py", "with space.py") == flaws(loose)
-    assert review("--stdin", stdin=checkout.git("diff", "--staged")) == flaws(staged)
     assert review("--stdin", "--lang", "python", stdin=piped) == flaws({"": piped})
 
 

@@ -147,7 +147,9 @@ def test_the_checked_in_schemas_are_current(cli, subject):
 def test_the_schemas_fit_real_documents(cli, checkout):
     schemas = cli("schema").json
     checkout.write({"cart.py": source("flaw", "mirage")})
-    jsonschema.validate(cli("review", "cart.py", "--json").json, schemas["report"])
+    report = cli("review", "--working-tree", "--json", "--votes", "1").json
+    assert report["pull_requests"][0]["findings"]
+    jsonschema.validate(report, schemas["report"])
     jsonschema.validate({"budget": {"deadline": "10m"}, "tiers": {"light": {"name": "small"}}}, schemas["config"])
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate({"review": {"votez": 1}}, schemas["config"])
