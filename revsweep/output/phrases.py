@@ -33,7 +33,8 @@ def verdict(pull: PullRequestReport) -> str:
     if pull.outcome is Outcome.FINDINGS:
         return headline(pull.findings)
     found = f", {headline(pull.findings)}" if pull.findings else ""
-    return f"{pull.outcome}{f' ({pull.reason})' if pull.reason else ''}{found}"
+    why = "" if pull.reason in (None, pull.outcome) else f" ({pull.reason})"
+    return f"{pull.outcome}{why}{found}"
 
 
 def covered(pull: PullRequestReport) -> str:

@@ -1,0 +1,18 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from scripts import write_command_reference
+
+ROOT = Path(__file__).parent.parent
+
+
+def test_the_command_reference_is_current():
+    assert write_command_reference.PAGE.read_text() == write_command_reference.page(), "run its script"
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    assert [link for link in links if not (page.parent / link).exists()] == []
