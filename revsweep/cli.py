@@ -1,5 +1,6 @@
 """The command line. Commands import the engine only once they run, so that `--help` answers at once."""
 
+import gc
 import io
 import os
 import sys
@@ -39,6 +40,7 @@ def _options(
 
 
 def main() -> NoReturn:
+    gc.set_threshold(50_000, 20, 20)  # by default the collector keeps rescanning the imports' long-lived objects
     code: object = 0
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a locale that lacks a character must not lose the report
