@@ -32,7 +32,7 @@ def changed_lines(packs):
 
 
 @settings(derandomize=True, max_examples=40, deadline=None)
-@given(st.integers(), st.sampled_from([0, 3, 40]), st.integers(0, 1500))
+@given(st.integers(), st.sampled_from([0, 3, 40]), st.integers(1000, 2500))
 def test_every_changed_line_is_in_one_pack_within_the_limit(seed, context_lines, base):
     rng = random.Random(seed)
     old = {f"{rng.choice('ab')}/{n}.py": rng.choices(LINES, k=rng.randrange(25)) for n in range(5)}
@@ -47,9 +47,9 @@ def test_every_changed_line_is_in_one_pack_within_the_limit(seed, context_lines,
     def overhead(paths):
         return base + 20 * len(paths)
 
-    packs = list(plan_change(comparison, brief(pack_tokens=2000, context_lines=context_lines), overhead))
+    packs = list(plan_change(comparison, brief(pack_tokens=3000, context_lines=context_lines), overhead))
 
-    assert all(overhead(pack.paths) + estimate_tokens(render_pack(pack)) <= 2000 for pack in packs)
+    assert all(overhead(pack.paths) + estimate_tokens(render_pack(pack)) <= 3000 for pack in packs)
     assert changed_lines(packs) == {
         (diff.file.path, side, at + 1): lines[at]
         for diff in comparison.diffs(comparison.files())
@@ -111,9 +111,9 @@ def test_packs_come_out_before_the_change_is_read():
 
 @pytest.mark.parametrize("path", ["a.py", "pkg/f017x.py", "pkg/f05.py", "z.py"])
 def test_a_new_file_changes_its_own_pack_and_at_most_a_neighbour(path):
-    files = {f"pkg/f{n:03}.py": text(10 + n % 7) for n in range(80)}
+    files = {f"pkg/f{n:03}.py": text(14 + n % 7) for n in range(90)}
     before, after = (
-        set(plan(MemoryComparison({}, new), pack_tokens=2500)[0]) for new in (files, files | {path: text(15)})
+        set(plan(MemoryComparison({}, new), pack_tokens=3000)[0]) for new in (files, files | {path: text(15)})
     )
     assert len(before) > 10
     assert len(before - after) <= 2
@@ -141,7 +141,7 @@ def test_a_rebase_that_shifts_lines_changes_no_cache_key():
     def packs(shift):
         top = "".join(f"# {n}\n" for n in range(shift)) + "def outer():\n" + text(50, "    pad")
         new = top + text(600, "    added")
-        return plan(MemoryComparison({"a.py": top}, {"a.py": new}), pack_tokens=2500)[0]
+        return plan(MemoryComparison({"a.py": top}, {"a.py": new}), pack_tokens=3000)[0]
 
     before, after = packs(0), packs(10_000)
     assert len(before) > 3

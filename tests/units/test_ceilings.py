@@ -47,17 +47,16 @@ async def test_a_call_that_has_to_wait_does_not_hold_up_the_same_call_of_another
     async with world.worker() as (client, services):
         store = services.store
 
-        def tell(control):
-            store.campaigns.control(store.campaigns.recent(2)[-1].id, Controlled(control=control, by="ann"))
+        def pause():
+            store.campaigns.control(store.campaigns.recent(2)[-1].id, Controlled(control=Control.PAUSE, by="ann"))
 
-        world.model.script = lambda call: call.number == 1 and tell(Control.PAUSE)
+        world.model.script = lambda call: call.number == 1 and pause()
         paused = await launch.start(client, store, world.spec("acme/shop#1"), own_queue=False)
         await until(lambda: "resume" in store.waits.of(paused).values())
         await launch.finish(
             client, store, await launch.start(client, store, world.spec("acme/shop#2"), own_queue=False)
         )
-        tell(Control.RUN)
-        await launch.finish(client, store, paused)
+        await launch.finish(client, store, paused)  # the other's answers leave it nothing to wait for
 
         assert [record.outcome for record in store.campaigns.recent(2)] == ["complete", "complete"]
     assert len(world.model.calls) == 3
