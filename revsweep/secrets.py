@@ -54,8 +54,10 @@ def scan(lines: Sequence[str]) -> list[tuple[int, str]]:
 
 def _located(text: str, lines: Sequence[str]) -> Iterator[tuple[int, _Secret]]:
     """Secrets in order, each with its line's index and its place in that line."""
+    text = re.sub(r"\r(?!\n)", "\n", text)  # a lone CR ends a line for everyone but Git
     folded = text.encode("ascii", "replace").lower().decode()  # unlike str.lower, this keeps every offset
     found = [*_private_keys(text), *_tokens(text), *_urls(text), *_headers(text, folded), *_assignments(text, folded)]
+    found += _near_names(text, folded)
     starts = [0, *accumulate(len(line) + 1 for line in lines)] if found else []
     for secret in sorted(found, key=lambda secret: secret.start):
         index = bisect_right(starts, secret.start) - 1
@@ -84,6 +86,11 @@ def _is_random(value: str, at_least: int) -> bool:
     parts = re.split(r"[-_./:]", value)
     wordy = all(re.fullmatch(r"[a-z]{0,20}\d{0,4}|[A-Z]{0,20}\d{0,4}|(?:[A-Z][a-z]{2,})+\d{0,4}", p) for p in parts)
     return _is_mixed(value, at_least) and not wordy
+
+
+def _is_generated(value: str) -> bool:
+    """Random, and in pieces too short for any name: `Ed25519PrivateKey` is not."""
+    return _is_random(value, 12) and len(re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+|[^\w./-]", value)) * 3 > len(value)
 
 
 # Tokens that announce themselves
@@ -219,8 +226,9 @@ def _headers(text: str, folded: str) -> Iterator[_Secret]:
 
 # Assignments to names that sound secret
 
+_NAME = r"(?:pass|pwd|secret|token|key|credential|auth)[\w-]{0,30}+"
 _ASSIGNMENT = re.compile(
-    r"(?:pass|pwd|secret|token|key|credential|auth)[\w-]{0,30}+(?P<closed>\\?[\"']\]?)?"
+    rf"{_NAME}(?:\\?[\"']\]?)?"
     r"(?::[ ]?[\w&\[\]| ]{1,30}(?==[ \"']))?"  # a type
     r"(?P<sign>[ \t]{0,40}(?:[=!]==?|:=|=>|[=:>])[ \t]{0,40}|, ?(?=[\"'])|\r?\n[ ]{1,40}value: | )"
     r"(?=[brfu@]?(?P<quote>\"{3}|'{3}|\\?[\"'`])|[^\s])",
@@ -251,13 +259,11 @@ def _assignments(text: str, folded: str) -> Iterator[_Secret]:
     position = 0
     while match := _ASSIGNMENT.search(folded, position):
         position = match.end()
-        stem = text[max(0, match.start() - 60) : match.start()]
-        lead = stem.rstrip("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.")
-        name = stem[len(lead) :] + re.split(r"[^\w-]", text[match.start() : position], maxsplit=1)[0]
-        plain = "".join(_WORDS.findall(name)).lower()
-        strong = bool(_STRONG_NAME.search(plain))
-        if not (strong or _WEAK_NAME.search(plain) or _KEY_NAME.fullmatch(name)):
+        lead, name = _name_at(text, match)
+        if not _sounds_secret(name):
             continue
+        plain = _plain(name)
+        strong = bool(_STRONG_NAME.search(plain))
         start, position, literal = _quoted(text, match) if match["quote"] else _bare(text, match, name, lead)
         value = text[start:position]
         if not literal or len(value) < 4 or _PLACEHOLDER.search(value) or _NOT_A_VALUE.fullmatch(value):
@@ -269,6 +275,22 @@ def _assignments(text: str, folded: str) -> Iterator[_Secret]:
             secret = _is_mixed(value, 6) if strong else _is_random(value, 8 if name.isupper() else 12)
         if secret:
             yield _Secret(start, position, "hard-coded credential", _is_mixed(value, 6) and not _MADE_UP.search(value))
+
+
+def _name_at(text: str, match: re.Match[str]) -> tuple[str, str]:
+    """What stands before the name in which the match starts, and that name."""
+    stem = text[max(0, match.start() - 60) : match.start()]
+    lead = stem.rstrip("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.")
+    return lead, stem[len(lead) :] + re.split(r"[^\w-]", text[match.start() : match.end()], maxsplit=1)[0]
+
+
+def _plain(name: str) -> str:
+    return "".join(_WORDS.findall(name)).lower()
+
+
+def _sounds_secret(name: str) -> bool:
+    plain = _plain(name)
+    return bool(_STRONG_NAME.search(plain) or _WEAK_NAME.search(plain) or _KEY_NAME.fullmatch(name))
 
 
 def _quoted(text: str, match: re.Match[str]) -> tuple[int, int, bool]:
@@ -308,3 +330,33 @@ def _is_literal(word: str, sign: str) -> bool:
     if "_" in word or "." in word or re.fullmatch(r"(?i)(?:passw(?:or)?d|pass|pwd?|secret|token|key)\d", word):
         return False
     return bool(re.search(r"\d", word)) or (":" in sign and word.isalpha() and word.islower())
+
+
+# Generated values soon after a name that sounds secret, in whatever syntax
+
+_CUE = re.compile(rf"{_NAME}|(?P<phrase>identified by | -u (?=\w{{1,40}}:)|--user (?=\w{{1,40}}:))", re.ASCII)
+_REACH = 80
+_LEFT_OPEN = re.compile(r"[^\n]*[=({|>-]\r?\n")  # a line whose value is on the next
+_VALUE = re.compile(
+    r"(?<=[\"'`])[^\s\"'`{\\]{12,4096}+(?=\\?[\"'`])|(?<![\w+/.])[A-Za-z0-9][\w+/-]{11,4096}+={0,2}(?![\w(.])", re.ASCII
+)
+_NO_KEY = re.compile(r"xxxx|example|redacted|[\[|]", re.IGNORECASE)  # a placeholder or a pattern
+_START_OF_VALUE = re.compile(r"(?<=[\"'`])[^\s\"'`]{12}|(?<![\w+/.])[A-Za-z0-9][\w+/-]{11}", re.ASCII)
+
+
+def _near_names(text: str, folded: str) -> Iterator[_Secret]:
+    """Such as a fallback, a setter's argument, an XML attribute, or a value that a formatter moved down a line."""
+    position = 0
+    while cue := _CUE.search(folded, position):
+        position = cue.end()
+        limit = position + _REACH
+        opened = _LEFT_OPEN.match(text, position, limit)
+        if (end := text.find("\n", opened.end() if opened else position, limit)) >= 0:
+            limit = end
+        starts = [start.start() for start in _START_OF_VALUE.finditer(text, position, limit)]
+        if not (starts and (cue["phrase"] or _sounds_secret(_name_at(text, cue)[1]))):
+            continue
+        for value in filter(None, (_VALUE.match(text, start) for start in starts)):
+            if _is_generated(value[0]) and not _NOT_A_VALUE.fullmatch(value[0]) and not _NO_KEY.search(value[0]):
+                position = max(position, value.end())
+                yield _Secret(*value.span(), "hard-coded credential", certain=False)

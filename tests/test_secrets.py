@@ -103,6 +103,22 @@ def test_a_doubtful_value_is_hidden_but_not_reported(template, value):
 
 
 @pytest.mark.parametrize(
+    "template",
+    [
+        'const key = process.env.API_KEY || "§";',
+        'client.setPassword("§");',
+        '<add key="ApiKey" value="§" />',
+        'SECRET_KEY = (\n    "§"\n)',
+        "CREATE USER shop IDENTIFIED BY '§';",
+        "curl -u shop:§ host",
+        "user = ann\rpassword: §\r",
+    ],
+)
+def test_a_generated_value_near_a_secret_name_is_hidden_in_any_syntax(template):
+    assert redact(template.replace("§", noise(24, "v"))) == template.replace("§", "[REDACTED]")
+
+
+@pytest.mark.parametrize(
     "code",
     [
         "token = get_token()",

@@ -15,7 +15,7 @@ from revsweep.review.json_reply import find_answer, malformed, without_thoughts
 from revsweep.review.lenient import safe_text
 from revsweep.review.lenses import active_lenses, known_lenses
 from revsweep.review.profiles import Role
-from revsweep.secrets import redact
+from revsweep.secrets import REDACTED, redact
 
 _TITLE_CHARACTERS = 200
 _PATH_CHARACTERS = 500
@@ -100,9 +100,18 @@ def _suggestion(finding: schemas.Finding, span: Span | None, pack: Pack) -> str 
         code = "\n".join(lines[1:-1])
     if span is None or not code.strip() or len(code) > _CODE_CHARACTERS:
         return None
-    if "[REDACTED]" in redact(code) or quote(pack, span).split() != finding.evidence.split():
+    original = quote(pack, span)
+    if REDACTED in redact(code) or original.split() != finding.evidence.split():
         return None
+    if _margin(original) and not _margin(finding.evidence) and not _margin(code):
+        # A model that trims its quote trims its fix too. Moved out of its block, a line often still parses.
+        return None if "\n" in code else _margin(original) + code
     return code
+
+
+def _margin(code: str) -> str:
+    line = code.lstrip("\n").partition("\n")[0]
+    return line.removesuffix(line.lstrip())
 
 
 def _assessment(analysis: schemas.SecurityAnalysis) -> Assessment:

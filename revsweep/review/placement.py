@@ -1,8 +1,8 @@
 """From a verified candidate to a finding: its lines, its identity, and whether its suggestion can be offered."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 from revsweep.contracts.base import digest
 from revsweep.contracts.packs import Pack
@@ -12,12 +12,13 @@ from revsweep.contracts.source import FileDiff
 from revsweep.contracts.steps import Candidate, Claim
 from revsweep.review.anchoring import anchored_rows, lines_of, quote
 from revsweep.review.excerpts import Row, hunks
+from revsweep.review.inert import clip
 from revsweep.review.syntax import still_parses
 from revsweep.secrets import REDACTED, redact_lines
 
 _HOST_ADJACENT_LINES = 3
 _MAX_EVIDENCE_CHARS = 1500
-_FENCE = re.compile(r"```\w*")
+_redacted = lru_cache(maxsize=2)(redact_lines)  # a file's findings come together, and there may be hundreds
 
 
 def place(pack: Pack, candidate: Candidate, diff: FileDiff | None) -> Finding:
@@ -27,11 +28,12 @@ def place(pack: Pack, candidate: Candidate, diff: FileDiff | None) -> Finding:
     if span is None or diff is None:
         evidence = "\n".join(redact_lines(candidate.evidence.split("\n")))
         identity = "".join(evidence.split()) or " ".join(candidate.title.lower().split())
-        return Finding(**claim, fingerprint=digest(path, identity), path=path, evidence=_bounded(evidence))
+        evidence = clip(evidence, _MAX_EVIDENCE_CHARS)
+        return Finding(**claim, fingerprint=digest(path, identity), path=path, evidence=evidence)
 
     side, first, last = lines_of(pack, span)
     source = diff.new_lines if side == "new" else diff.old_lines
-    redacted = redact_lines(source)
+    redacted = _redacted(tuple(source))
     quoted = range(first, last + 1)
     anchor = _anchor(anchored_rows(pack, span))
     shown = _shown_by_host(diff, side, quoted, anchor)
@@ -45,7 +47,7 @@ def place(pack: Pack, candidate: Candidate, diff: FileDiff | None) -> Finding:
         line=lines[0],
         end_line=lines[-1],
         side=side,
-        evidence=_bounded(quote(pack, span)),
+        evidence=clip(quote(pack, span), _MAX_EVIDENCE_CHARS),
         inline=bool(shown),
     )
 
@@ -93,8 +95,6 @@ def _suggestion(
     start, stop = lines.start - 1, lines.stop - 1
     original = list(source[start:stop])
     replacement = suggestion.replace("\r\n", "\n").removesuffix("\n").split("\n") if suggestion else []
-    if len(replacement) > 1 and _FENCE.fullmatch(replacement[0]) and replacement[-1] == "```" not in original:
-        replacement = replacement[1:-1]
     if replacement == original or _repeats_neighbour(source, start, stop, replacement):
         return None
     if REDACTED in suggestion or list(redacted[start:stop]) != original or redact_lines(replacement) != replacement:
@@ -108,7 +108,3 @@ def _repeats_neighbour(source: Sequence[str], start: int, stop: int, replacement
     before, after = source[max(start - 1, 0) : start], source[stop : stop + 1]
     edges = (*zip(before, replacement[:1], strict=False), *zip(after, replacement[-1:], strict=False))
     return any(line == new and line.strip() and line not in source[start:stop] for line, new in edges)
-
-
-def _bounded(text: str) -> str:
-    return text if len(text) <= _MAX_EVIDENCE_CHARS else text[: _MAX_EVIDENCE_CHARS - 1] + "…"

@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 from revsweep.contracts.source import ChangedFile, Edit, FileDiff, Status
-from revsweep.scm.git import decode_name
+from revsweep.scm.git import decode_name, encode_name
 from revsweep.scm.objects import SUBMODULE, GitTree, Objects, missing
 from revsweep.scm.text import decode_lines, is_wide, narrow
 
@@ -81,6 +81,9 @@ class GitComparison:
             return FileDiff(file, (), (), (), binary=True, commentable=False)
         old, new = self._content(file.old_mode, file.old_blob), self._content(file.new_mode, file.new_blob)
         old_lines, new_lines = decode_lines(old), decode_lines(new)
+        if new_lines is None and old_lines and edits and sum(len(edit.old) for edit in edits) < len(old_lines) / 2:
+            # Most of the text is still there, so a NUL in a comment must not hide it from review.
+            return FileDiff(file, old_lines, decode_lines(new.replace(b"\0", b"\\0")) or (), edits, commentable=False)
         if new_lines is None or (old_lines is None and file.new_blob is None):
             return FileDiff(file, (), (), (), binary=True, commentable=False)
         if old_lines is None:  # text that replaces a binary file is all new
@@ -90,7 +93,8 @@ class GitComparison:
             edits = [] if file.old_blob == file.new_blob else _replaced(old_lines, new_lines)
         elif wide:
             edits = self._edits_between(narrow(old), narrow(new))
-        return FileDiff(file, old_lines, new_lines, edits, commentable=not wide)
+        nameable = encode_name(file.path) == file.path.encode()  # else no host's API knows the file by our name for it
+        return FileDiff(file, old_lines, new_lines, edits, commentable=nameable and not wide)
 
     def _content(self, mode: str, blob: str | None) -> bytes:
         if blob is None:

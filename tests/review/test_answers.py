@@ -174,8 +174,10 @@ def test_text_is_clipped_and_redacted():
         ({"suggestion": f"key = '{TOKEN}'"}, None),
         ({"suggestion": "key = '[REDACTED]'"}, None),
         ({"suggestion": "x = 1\n" * 2000}, None),
+        ({"suggestion": "return 0", "evidence": "return sum(xs) / len(xs)"}, "    return 0"),
+        ({"suggestion": "if xs:\n    return 0", "evidence": "return sum(xs) / len(xs)"}, None),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_suggestion_is_kept_whole_or_not_at_all(changes, kept):
     assert candidate(**changes).suggestion == kept

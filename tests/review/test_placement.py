@@ -60,7 +60,7 @@ def test_repeats_of_a_line_have_their_own_fingerprints():
     ("evidence", "suggestion", "kept"),
     [
         ("total / count", "if count:\n    v10 = total / count\n", "if count:\n    v10 = total / count"),
-        ("total / count\nv11 = 11", "```python\nv10 = v11 = 0\n```", "v10 = v11 = 0"),
+        ("total / count\nv11 = 11", "v10 = v11 = 0", "v10 = v11 = 0"),
         ("total / count", "", ""),
         ("total / count", "v10 = total / count", None),
         ("total / count", "v10 = (total", None),

@@ -165,6 +165,7 @@ def test_any_name_is_valid_unicode_and_leads_back_to_its_file(tmp_path, mirrors,
     with compared(shop, mirrors, base, head) as (comparison, diffs):
         assert orjson.loads(orjson.dumps(list(diffs))) == comparison.new.paths()
         assert len(diffs) == len(names)
+        assert sum(not diff.commentable for diff in diffs.values()) == 2  # one is not UTF-8, and one looks like it
         for path, diff in diffs.items():
             assert comparison.new.lines(path) == diff.new_lines
             assert list(comparison.new.grep("new", path)) == [(path, 1)]
@@ -186,6 +187,12 @@ def test_any_encoding_and_line_ending_keeps_its_line_numbers(shop, mirrors):
         assert "déjà" in diffs["latin"].new_lines[0]
         assert "日本語" in diffs["japanese"].new_lines[0]
         assert (diffs["wide"].new_lines, diffs["wide"].commentable) == (["\u0a0a", "b", "y"], False)
+
+
+def test_a_nul_added_to_a_text_file_does_not_hide_it(shop, mirrors):
+    base, head = shop.commit({"a.py": "a\nb\nc\n"}), shop.commit({"a.py": b"a\nb\nc\nevil() # \0\n"})
+    with compared(shop, mirrors, base, head) as (_, diffs):
+        assert (diffs["a.py"].binary, diffs["a.py"].new_lines[3]) == (False, "evil() # \\0")
 
 
 def test_every_kind_of_change(shop, mirrors):
