@@ -82,10 +82,14 @@ class CampaignSteps:
     def _list_repository(self, address: Address, index: int) -> None:
         self._stop_if_cancelled(address.campaign)
         scope = self._store.scratch.folder(address.campaign, f"{_SCOPE}/{index}").get(_SCOPE, Scope)
-        listed, now = self._intakes(address.campaign).screen(scope), time.time()
+        intake = self._intakes(address.campaign)
+        pulls, missing = intake.pulls(scope)
+        listed, now = intake.screen(scope, pulls), time.time()
         self._store.journal.enlist(
             [(address.but(pull=event.listing.ref.slug), Entry(seq=0, at=now, event=event)) for event in listed]
         )
+        if missing:
+            raise missing
 
     @activity.defn
     async def next_page(self, address: Address) -> Page:

@@ -26,7 +26,7 @@ from revsweep.contracts.runs import PullRequestRun
 from revsweep.contracts.scm import Forge, HostRef
 from revsweep.contracts.settings import PublishSettings
 from revsweep.contracts.values import Severity
-from revsweep.review.merging import judge_review
+from revsweep.review.merging import WAITABLE, judge_review, out_of_time
 from revsweep.store.store import Store
 
 T = TypeVar("T")
@@ -65,6 +65,9 @@ class _FencedEffects:
 
     def intend(self, effect: str) -> None:
         self._pace()
+        self.recheck(effect)
+
+    def recheck(self, effect: str) -> None:
         self._ledger.intend(self._address, self._token, effect)
 
     def confirm(self, effect: str, host_id: int | None = None) -> None:
@@ -88,10 +91,12 @@ class Delivery:
     @activity.defn
     async def merge(self, run: PullRequestRun) -> MergeResult:
         # The lease is held for each try, not through the wait between them.
-        await take_lease(self._store, run.address)
+        if await take_lease(self._store, run.address):
+            return out_of_time()
         result = await self._write(run, self._merge)
         await to_thread(self._store.leases.release, run.address)
-        return result
+        late = (await to_thread(self._store.campaigns.standing, run.address.campaign)).interruption
+        return out_of_time() if late and late.reason is Reason.DEADLINE and result.reason in WAITABLE else result
 
     async def _write(
         self, run: PullRequestRun, write: Callable[[PullRequestRun, CampaignSpec, Forge, Effects], T]

@@ -64,13 +64,24 @@ class Intake:
         ]
         return scopes, failures
 
-    def screen(self, scope: Scope) -> list[Listed]:
-        """List a repository, settle what needs no workflow, and fetch the rest in one go."""
-        source, repository = self._services.source(scope.host), self._repository(scope.host, scope.repository)
+    def pulls(self, scope: Scope) -> tuple[Sequence[PullRequest], Fault | None]:
+        """The scope's pull requests, and what to report if some that it names do not exist."""
+        source, name = self._services.source(scope.host), self._repository(scope.host, scope.repository).name
         if scope.numbers is None:
-            pulls = source.open_pulls(repository.name)
-        else:
-            pulls = [source.pull(PullRef(host=scope.host, repository=repository.name, number=n)) for n in scope.numbers]
+            return source.open_pulls(name), None
+        found, missing = [], []
+        for number in scope.numbers:
+            try:
+                found.append(source.pull(PullRef(host=scope.host, repository=name, number=number)))
+            except Fault as fault:
+                if fault.reason is not Reason.NOT_FOUND:
+                    raise
+                missing.append(str(fault))
+        return found, Fault(Reason.NOT_FOUND, " ".join(missing)) if missing else None
+
+    def screen(self, scope: Scope, pulls: Sequence[PullRequest]) -> list[Listed]:
+        """Settle what needs no workflow, and fetch the rest in one go."""
+        repository = self._repository(scope.host, scope.repository)
         skips = {pull.ref.number: self._skip(pull, repository) for pull in pulls}
         eligible = [pull for pull in pulls if not skips[pull.ref.number]]
         known = self._store.ledger.publications(scope.host, repository.name)

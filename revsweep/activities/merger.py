@@ -34,6 +34,7 @@ def try_merge(forge: Forge, review: Review, gates: Sequence[Gate], settings: Set
     effects.intend(effect)
     if result := settled():  # the wait for our turn can be long, and the SHA lock guards only against a push
         return result
+    effects.recheck(effect)
     try:
         forge.merge(ref, sha, settings.merge.method)
     except Fault as fault:

@@ -35,16 +35,18 @@ _POLL = 0.25
 _MISSING = Failure(reason=Reason.INTERNAL_ERROR, message="A batch ended without all its results. Run again.")
 
 
-async def take_lease(store: Store, address: Address) -> None:
-    """Waits out a pause, and then another campaign's lease."""
+async def take_lease(store: Store, address: Address) -> Failure | None:
+    """Waits out a pause, and then another campaign's lease. Returns the deadline, if that came first."""
     while True:
         standing = await to_thread(store.campaigns.standing, address.campaign)
         if standing.cancel:
             raise standing.cancel.as_fault()
         paused = standing.control is Control.PAUSE
         if not paused and await to_thread(store.leases.acquire, address):
-            return
-        with waiting("resume" if paused else "another campaign's lease"):
+            return None
+        if standing.interruption:
+            return standing.interruption
+        with waiting("resume" if paused else "another campaign's lease", keeps_time=True):
             await asyncio.sleep(_POLL)
 
 
@@ -55,7 +57,7 @@ class PullRequestSteps:
 
     @activity.defn
     async def prepare(self, run: PullRequestRun) -> Preparation:
-        await take_lease(self._store, run.address)
+        await take_lease(self._store, run.address)  # too late or not, the report needs the plan to name the files
         async with self._planners:
             return Preparation(event=await to_thread(self._prepare, run))
 
@@ -82,9 +84,11 @@ class PullRequestSteps:
         self._store.scratch.put(campaign, papers)
         if survey.cached:
             self._store.budgets.note(Call(run.address, f"plan/{run.attempt}", 0), Usage(cache_hits=survey.cached))
-        if pending:
+        stop = self._store.campaigns.standing(campaign).stop if pending else None
+        if pending and not stop:
             self._store.budgets.hold(run.address, as_amount(survey.estimate))
-        return Planned(identity=dossier.identity, manifest=self._store.documents.put(manifest), batches=tuple(pending))
+        digest = self._store.documents.put(manifest)
+        return Planned(identity=dossier.identity, manifest=digest, batches=tuple(pending), stop=stop)
 
     @activity.defn
     async def checkpoint(self, run: PullRequestRun) -> None:
@@ -138,15 +142,17 @@ class PullRequestSteps:
         return Consolidation(summary=summary, interruption=interruption)
 
     def _interruption(self, run: PullRequestRun, identity: ReviewIdentity) -> Failure | None:
-        if cancel := self._store.campaigns.standing(run.address.campaign).cancel:
-            return cancel
+        standing = self._store.campaigns.standing(run.address.campaign)
+        if standing.cancel:
+            return standing.cancel
         try:
             self._store.leases.check(run.address)
             self._check_head(identity)
         except Fault as fault:
             if fault.reason not in (*SUPERSEDING, Reason.LEASE_LOST):
                 raise
-            return fault.failure
+            too_late_to_queue = fault.reason is Reason.LEASE_LOST and standing.interruption
+            return too_late_to_queue or fault.failure
         return None
 
     def _diffs(self, dossier: Dossier, paths: Collection[str]) -> Iterator[FileDiff]:

@@ -34,16 +34,17 @@ class _Attempt:
     faults: int = 0  # carried in heartbeats, so that a crashed worker uses up no retry
     not_before: float = 0
     waiting_for: str | None = None
+    keeps_time: bool = False
 
 
 _attempt: ContextVar[_Attempt] = ContextVar("attempt")
 
 
 @contextmanager
-def waiting(reason: str) -> Iterator[None]:
-    """Marks a wait that `status` shows, and that a cancel, a deadline or a shutdown ends."""
+def waiting(reason: str, *, keeps_time: bool = False) -> Iterator[None]:
+    """Marks a wait that `status` shows. A cancel or a shutdown ends it, and the deadline unless it `keeps_time`."""
     attempt = _attempt.get()
-    attempt.waiting_for = reason
+    attempt.waiting_for, attempt.keeps_time = reason, keeps_time
     try:
         yield
     finally:
@@ -53,7 +54,7 @@ def waiting(reason: str) -> Iterator[None]:
 @contextmanager
 def calling() -> Iterator[None]:
     """Marks a model call. It is being paid for, so only a cancel ends it."""
-    with waiting(_A_CALL):
+    with waiting(_A_CALL, keeps_time=True):
         yield
 
 
@@ -125,7 +126,7 @@ class _Supervisor(ActivityInboundInterceptor):
             return  # a call in flight must outlive a hiccup of the database
         if attempt.waiting_for is None:
             return
-        if failure := standing.cancel if attempt.waiting_for == _A_CALL else standing.interruption:
+        if failure := standing.cancel if attempt.keeps_time else standing.interruption:
             raise failure.as_fault()
         if activity.is_worker_shutdown() and attempt.waiting_for != _A_CALL:
             raise handing_over()

@@ -19,6 +19,7 @@ from revsweep.review.profiles import recipe
 from revsweep.review.tokens import estimate_tokens
 
 MOST_FILES = 200_000
+_MOST_BATCHES = 5000  # in one run: their numbers travel in Temporal's payloads
 Keep = Callable[[str, Pack, UnitOutcome | None], None]
 
 
@@ -47,6 +48,7 @@ class Survey:
         self._estimator = Estimator(dossier.brief, cost)
         self._overhead = prompts.overhead(dossier.brief)
         self._files_sent: set[str] = set()
+        self._batches_sent: set[int] = set()
         self.files_wanted: set[str] = set()
         self.batches: dict[int, Batch] = {}
         self.unit_estimates: list[Estimate] = []
@@ -102,7 +104,7 @@ class Survey:
         outcome = self._services.store.answers.get(unit_key(pack, self._dossier), UnitOutcome, only_from=only_from)
         if outcome:
             batch.cached += outcome.result is not None
-        elif refusal := self._withhold(pack, selected=selected):
+        elif refusal := self._withhold(number, pack, selected=selected):
             outcome = UnitOutcome(failure=refusal)
         else:
             batch.pending.append(name)
@@ -111,7 +113,7 @@ class Survey:
         for part, smaller in units.parts(name, pack, outcome).items() if outcome else ():
             yield from self._resolve(number, part, smaller, self._planned(part, smaller).input_tokens)
 
-    def _withhold(self, pack: Pack, *, selected: bool) -> Failure | None:
+    def _withhold(self, batch: int, pack: Pack, *, selected: bool) -> Failure | None:
         if not selected:
             message = f"Only batch {self._spec.batch} was asked for. Run again without --batch for the rest."
             return Failure(reason=Reason.NOT_SELECTED, message=message)
@@ -120,5 +122,9 @@ class Survey:
         if limit is not None and len(self._files_sent) + len(new) > limit:
             remedy = f"Raise it to {len(pack.paths)} or more" if len(pack.paths) > limit else "Run again to go on"
             return Failure(reason=Reason.TOO_MANY_FILES, message=f"It has more files than --max-files. {remedy}.")
+        if batch not in self._batches_sent and len(self._batches_sent) >= _MOST_BATCHES:
+            message = f"One run takes {_MOST_BATCHES:,} batches. Run again to go on, or raise [review] batch_size."
+            return Failure(reason=Reason.TOO_MANY_FILES, message=message)
         self._files_sent |= new
+        self._batches_sent.add(batch)
         return None

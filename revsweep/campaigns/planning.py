@@ -34,7 +34,12 @@ def plan(services: Services, spec: CampaignSpec) -> Plan:
     scopes, failures = intake.scopes()
     if failures:
         raise failures[0].as_fault()
-    listed = [event for scope in scopes for event in intake.screen(scope)]
+    listed = []
+    for scope in scopes:
+        pulls, missing = intake.pulls(scope)
+        if missing:
+            raise missing
+        listed += intake.screen(scope, pulls)
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         surveyed = list(pool.map(lambda event: _survey(services, intake, event), listed))
     estimates = [each.plan.estimate for each in surveyed]

@@ -9,8 +9,9 @@ from revsweep.contracts.campaign import Address
 from revsweep.contracts.events import Entry
 from revsweep.contracts.failures import Failure, Reason
 from revsweep.contracts.lifecycle import fold
+from revsweep.contracts.packs import FileNote
 from revsweep.contracts.report import CampaignOutcome, Outcome, PullRequestReport, Report
-from revsweep.contracts.review import Review
+from revsweep.contracts.review import Manifest, Review
 from revsweep.contracts.runs import PullRequestRun
 from revsweep.contracts.settings import Settings
 from revsweep.providers.registry import abilities
@@ -57,7 +58,7 @@ def pull_report(store: Store, address: Address, entries: Sequence[Entry], *, can
     run = fold(PullRequestRun(address=address), (entry.event for entry in entries))
     listing, summary = run.listed, run.summary
     review = store.documents.get(summary.document, Review) if summary and summary.document else None
-    found: dict[str, Any] = {name: getattr(review, name) for name in _REVIEW_FIELDS} if review else {}
+    found: dict[str, Any] = {name: getattr(review, name) for name in _REVIEW_FIELDS} if review else _planned(store, run)
     outcome, reason = run.outcome, run.reason
     if outcome is None:
         outcome, reason = (Outcome.CANCELLED, Reason.CANCELLED.value) if cancelled else (Outcome.INCOMPLETE, UNFINISHED)
@@ -80,6 +81,15 @@ def pull_report(store: Store, address: Address, entries: Sequence[Entry], *, can
         seconds=round(max(0, entries[-1].at - started), 3),
         **found,
     )
+
+
+def _planned(store: Store, run: PullRequestRun) -> dict[str, Any]:
+    """A run that ended before it was consolidated has no review, but its manifest names the files."""
+    if not (run.failure and run.manifest and (manifest := store.documents.get(run.manifest, Manifest))):
+        return {}
+    paths = dict.fromkeys(path for batch in manifest.batches for unit in batch for path in unit.paths)
+    unreviewed = tuple(FileNote(path=path, reason=run.failure.reason) for path in paths)
+    return {"changed_files": len(manifest.files), "excluded": manifest.excluded, "unreviewed": unreviewed}
 
 
 def _failures(record: CampaignRecord, entries: Sequence[Entry]) -> tuple[Failure, ...]:

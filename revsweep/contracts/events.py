@@ -96,6 +96,7 @@ class Planned(Contract):
     identity: ReviewIdentity
     manifest: str
     batches: tuple[int, ...]  # those that the cache does not answer
+    stop: Failure | None = None  # why none of them will run
 
 
 class BatchesFinished(Contract):

@@ -20,7 +20,7 @@ from revsweep.contracts.provider import Message, ModelReply, ModelRequest
 from revsweep.contracts.settings import ModelSettings, TrustMode
 from revsweep.contracts.usage import Usage
 from revsweep.providers.catalog import ProviderInfo
-from revsweep.providers.errors import classify, fault, scrub
+from revsweep.providers.errors import classify, fault, scrub, timed_out
 from revsweep.providers.process import MAX_OUTPUT_BYTES, Child, TooMuchOutput, spawn
 from revsweep.providers.wire import WRONG_SHAPE, as_text
 
@@ -69,8 +69,7 @@ class CliProvider(ABC):
         try:
             outcome = await self._run(request)
         except TimeoutError:
-            detail, remedy = f"no reply in {self._model.timeout:g} s", "If it is just slow, raise `model.timeout`."
-            raise fault(Reason.PROVIDER_UNAVAILABLE, who, detail, remedy=remedy) from None
+            raise timed_out(who, self._model.timeout) from None
         except TooMuchOutput:
             detail, remedy = f"it is over {MAX_OUTPUT_BYTES >> 20} MiB", "Check `model.command`."
             raise fault(Reason.MALFORMED_ANSWER, who, detail, remedy=remedy) from None

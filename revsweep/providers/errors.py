@@ -108,3 +108,9 @@ def fault(
     clipped = detail if len(detail) <= _QUOTE_LIMIT else detail[:_QUOTE_LIMIT] + "…"
     message = f"{who} {cause}{f' ({clipped})' if clipped else ''}. {remedy or usual_remedy}"
     return Fault(reason, message, retry_after=retry_after, usage=usage)
+
+
+def timed_out(who: str, seconds: float) -> Fault:
+    """The model may have worked all that time, so what it billed is unknown, not nothing."""
+    remedy = "If the model is just slow, raise `model.timeout`."
+    return fault(Reason.PROVIDER_UNAVAILABLE, who, f"no reply in {seconds:g} s", remedy=remedy, usage=Usage())

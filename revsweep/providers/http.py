@@ -22,7 +22,7 @@ from revsweep.contracts.failures import Fault, Reason
 from revsweep.contracts.provider import ModelReply, ModelRequest
 from revsweep.contracts.settings import ModelSettings
 from revsweep.providers.catalog import ProviderInfo
-from revsweep.providers.errors import classify, fault, scrub
+from revsweep.providers.errors import classify, fault, scrub, timed_out
 from revsweep.providers.wire import WRONG_SHAPE, pick
 
 MAX_REPLY_BYTES = 16 * 2**20
@@ -148,10 +148,7 @@ class HttpProvider(ABC):
 
     def _unreachable(self, error: Exception) -> Fault:
         if isinstance(error, TimeoutError):
-            remedy = "If the model is just slow, raise `model.timeout`."
-            return fault(
-                Reason.PROVIDER_UNAVAILABLE, self._who, f"no reply in {self._model.timeout:g} s", remedy=remedy
-            )
+            return timed_out(self._who, self._model.timeout)
         detail = scrub(f"{type(error).__name__}: {error}".removesuffix(": "), self._secrets, None)
         return fault(Reason.PROVIDER_UNAVAILABLE, self._who, detail)
 

@@ -33,6 +33,7 @@ class _Blocked(StrEnum):
     MERGEABILITY_UNKNOWN = "mergeability_unknown"
     NOT_MERGEABLE = "not_mergeable"
     HOST_REFUSED = "host_refused"
+    DEADLINE = "deadline"
 
 
 WAITABLE: frozenset[str] = frozenset({_Blocked.CHECKS_PENDING, _Blocked.CHECKS_MISSING, _Blocked.MERGEABILITY_UNKNOWN})
@@ -131,6 +132,10 @@ def judge_failure(failure: Failure) -> MergeResult | None:
         passing = _CATCHING_UP.search(failure.message)
         return _blocked(_Blocked.MERGEABILITY_UNKNOWN if passing else _Blocked.HOST_REFUSED, failure.message)
     return None
+
+
+def out_of_time() -> MergeResult:
+    return _blocked(_Blocked.DEADLINE, "The campaign's deadline ended the wait. A later sweep tries again.")
 
 
 def _judge_gates(gates: Sequence[Gate], *, needs_evaluation: bool) -> MergeResult | None:

@@ -24,6 +24,9 @@ class Ledger:
         self.during.pop(action, lambda: None)()
         self.intended.append(action)
 
+    def recheck(self, effect):
+        assert self.intended, "only an intended write can be checked again"
+
     def confirm(self, effect, host_id=None):
         self.confirmed.append((effect, host_id))
 
