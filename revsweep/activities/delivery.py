@@ -6,6 +6,7 @@ import time
 from asyncio import to_thread
 from collections import defaultdict, deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Literal, TypeVar
 
 from temporalio import activity
@@ -16,7 +17,7 @@ from revsweep.activities.pull_request import take_lease
 from revsweep.activities.services import Services
 from revsweep.activities.supervision import waiting
 from revsweep.contracts.campaign import Address, CampaignSpec, Control
-from revsweep.contracts.effects import Effects
+from revsweep.contracts.effects import Effects, Paused
 from revsweep.contracts.events import Posted, Summary
 from revsweep.contracts.failures import Fault, Reason
 from revsweep.contracts.papers import Publication
@@ -115,7 +116,8 @@ class Delivery:
                 if standing.cancel:
                     raise standing.cancel.as_fault()
                 if standing.control is Control.RUN:
-                    return await to_thread(fenced)
+                    with suppress(Paused):
+                        return await to_thread(fenced)
             with waiting("resume"):
                 await asyncio.sleep(0.5)
 
@@ -136,11 +138,14 @@ class Delivery:
         state, description = _status(run.summary, block)
         prefix = f"status:{run.head_sha}:"
         earlier = [effect for effect in self._store.ledger.effects(ref.slug) if effect.name.startswith(prefix)]
+        publication = self._store.ledger.publication(ref)
         if not (earlier and earlier[-1].name == prefix + state and earlier[-1].confirmed_at):
             effects.intend(prefix + state)
+            if publication:  # this may replace the published review's status, which a later sweep must then restore
+                self._store.ledger.record(publication.but(status_for=None))
             forge.set_status(ref.repository, run.head_sha, state, description)
             effects.confirm(prefix + state)
-        if run.review_url and (publication := self._store.ledger.publication(ref)):
+        if publication and run.review_url:
             self._store.ledger.record(publication.but(status_for=block))
 
     def _merge(self, run: PullRequestRun, spec: CampaignSpec, forge: Forge, effects: Effects) -> MergeResult:

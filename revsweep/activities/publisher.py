@@ -89,9 +89,7 @@ class _Publisher:
             self._submit(draft, wanted, record)
 
     def _create(self, wanted: Draft, record: Record) -> HostReview | None:
-        self.effects.intend(self._effect("create"))
-        if moved := self._moved():
-            raise moved
+        self._intend_on_head("create")
         try:
             draft = self.forge.create_draft(self.ref, wanted.commit_sha, wanted.body, wanted.comments)
         except Fault as fault:
@@ -115,12 +113,14 @@ class _Publisher:
         if moved := self._moved():
             self._discard(now.draft)
             raise moved
+        self.effects.recheck(self._effect("submit"))
         self.forge.submit_draft(self.ref, draft.id, wanted.body)
         self.effects.confirm(self._effect("submit"), draft.id)
 
     def _discard(self, draft: HostReview) -> None:
         self.effects.intend(self._effect("discard"))
         if self._is_ours(draft):
+            self.effects.recheck(self._effect("discard"))
             self.forge.delete_draft(self.ref, draft.id)
             self.effects.confirm(self._effect("discard"), draft.id)
 
@@ -128,9 +128,7 @@ class _Publisher:
         """The last step, since the walkthrough's marker is what says that all is done."""
         resolved = self._resolve(publication.fixed_threads(self.review, walkthrough.marker, threads))
         body = publication.updated_walkthrough(self.review, walkthrough.marker, resolved)
-        self.effects.intend(self._effect("edit"))
-        if moved := self._moved():
-            raise moved
+        self._intend_on_head("edit")
         self.forge.edit_review(self.ref, walkthrough.review.id, body)
         self.effects.confirm(self._effect("edit"), walkthrough.review.id)
         marker = WalkthroughMarker.read(body)
@@ -140,15 +138,19 @@ class _Publisher:
     def _resolve(self, fixed: dict[int, str]) -> list[str]:
         if not fixed:
             return []
-        self.effects.intend(self._effect("resolve"))
-        if moved := self._moved():
-            raise moved
+        self._intend_on_head("resolve")
         try:
             self.forge.resolve_threads(self.ref, list(fixed))
         except Fault:
             return []  # a courtesy, which the next push tries again
         self.effects.confirm(self._effect("resolve"))
         return list(fixed.values())
+
+    def _intend_on_head(self, action: str) -> None:
+        self.effects.intend(self._effect(action))
+        if moved := self._moved():
+            raise moved
+        self.effects.recheck(self._effect(action))
 
     def _read(self) -> Record:
         return Record.of(self.forge.reviews(self.ref))

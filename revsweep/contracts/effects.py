@@ -6,13 +6,17 @@ from revsweep.contracts.base import Contract
 from revsweep.contracts.values import Severity
 
 
+class Paused(Exception):
+    """The write must wait for a resume. Whoever makes it then starts again from reading the host."""
+
+
 class Effects(Protocol):
     """Stands between a pull request's run and its host."""
 
     def intend(self, effect: str) -> None:
         """Call right before each write. It waits its turn, checks the lease and for a cancel, and records the intent.
 
-        Raises `Fault` if the write must not happen.
+        Raises `Fault` if the write must not happen, and `Paused` if not yet.
         """
 
     def recheck(self, effect: str) -> None:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from sqlalchemy import select, update
 
-from revsweep.contracts.campaign import Address
+from revsweep.contracts.campaign import Address, Control
+from revsweep.contracts.effects import Paused
 from revsweep.contracts.papers import Publication
 from revsweep.contracts.scm import HostRef, PullRef
 from revsweep.store.campaigns import Campaigns
@@ -28,11 +29,14 @@ class Ledger:
         self._db, self._campaigns, self._leases = db, campaigns, leases
 
     def intend(self, address: Address, token: int, name: str) -> None:
-        """The last word before a write: raises if the campaign is cancelled or the token is stale."""
+        """The last word before a write: raises if the campaign is cancelled or paused, or the token is stale."""
         row = {"pull": address.pull, "name": name, "campaign": address.campaign, "intended_at": time.time()}
         with self._db.write() as connection:
-            if cancel := self._campaigns.lock(connection, address.campaign).cancel:
-                raise cancel.as_fault()
+            standing = self._campaigns.lock(connection, address.campaign)
+            if standing.cancel:
+                raise standing.cancel.as_fault()
+            if standing.control is Control.PAUSE:
+                raise Paused
             self._leases.verify(connection, address, token)
             self._db.put(connection, effects, row | {"confirmed_at": None, "host_id": None})
 
