@@ -26,6 +26,7 @@ from revsweep.store.budgets import Call
 
 T = TypeVar("T")
 _SETTLING_TIME = 60
+_STORE_POLL = 0.5
 # What a call was billed. If nobody says, all that was reserved counts as spent.
 _UNKNOWN, _NOTHING = Usage(), Usage(input_tokens=0, output_tokens=0)
 # These end a call that the model worked on. Any other failure turns it away, for free.
@@ -96,7 +97,7 @@ class Meter:
                 billed = fault.usage or (_UNKNOWN if fault.reason in _AFTER_WORK else _NOTHING)
                 raise
             billed = reply.usage
-            return await to_thread(keep, reply.message)
+            return await _keep_patiently(keep, reply.message)
         finally:
             if abilities(self._model).is_model:
                 await to_thread(self._settle, ask.amount(grant.output_limit), billed, time.monotonic() - started)
@@ -111,6 +112,18 @@ class Meter:
             usage += billed.but(calls=0, cost_usd=cost(self._model, billed))
             spent = Amount(1, billed.input_tokens + billed.output_tokens, usage.cost_usd or 0)
         self._store.budgets.settle(self._call, usage, refund=reserved - spent)
+
+
+async def _keep_patiently(keep: Callable[[Message], T], message: Message) -> T:
+    """A retry of the activity would pay for the answer again, so hold it while the database restarts."""
+    give_up = time.monotonic() + _SETTLING_TIME
+    while True:
+        try:
+            return await to_thread(keep, message)
+        except Fault as fault:
+            if fault.reason is not Reason.STORE_UNAVAILABLE or time.monotonic() > give_up:
+                raise
+        await asyncio.sleep(_STORE_POLL)
 
 
 async def _complete(provider: Provider, request: ModelRequest, grant: Grant, slots: Slots, slot: Slot) -> ModelReply:

@@ -104,19 +104,22 @@ class _Supervisor(ActivityInboundInterceptor):
     async def _watch(self, work: asyncio.Task[Any], address: Address, attempt: _Attempt) -> Any:
         info = activity.info()
         shown = "what a dead attempt left" if info.attempt > 1 else None
+        beating = asyncio.create_task(_beat(attempt))
         try:
             while not (await asyncio.wait([work], timeout=_PULSE))[0]:
-                activity.heartbeat(attempt.faults, attempt.not_before)
                 if attempt.waiting_for != shown:
                     await self._show(address, shown := attempt.waiting_for)
                 if attempt.waiting_for:
                     await self._interrupt(address, attempt)
             return work.result()
         finally:
-            work.cancel()
-            await asyncio.gather(work, return_exceptions=True)
-            if shown:
-                await self._show(address, None)
+            try:
+                work.cancel()
+                await asyncio.gather(work, return_exceptions=True)
+                if shown:
+                    await self._show(address, None)
+            finally:
+                beating.cancel()
 
     async def _interrupt(self, address: Address, attempt: _Attempt) -> None:
         """Raises if the wait must end."""
@@ -152,6 +155,13 @@ class _Supervisor(ActivityInboundInterceptor):
             next_retry_delay=timedelta(seconds=delay) if again else None,
             category=ApplicationErrorCategory.BENIGN,
         )
+
+
+async def _beat(attempt: _Attempt) -> None:
+    """It waits for nothing else: if a slow store silenced it, Temporal would have the call made again."""
+    while True:
+        await asyncio.sleep(_PULSE)
+        activity.heartbeat(attempt.faults, attempt.not_before)
 
 
 def handing_over() -> ApplicationError:

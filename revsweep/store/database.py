@@ -22,6 +22,8 @@ Row = Mapping[str, Any]
 # A frozen worker must not keep its row locks.
 _POSTGRES_OPTIONS = "-c idle_in_transaction_session_timeout=8000"
 _POOL = {"pool_size": 8, "max_overflow": 24, "hide_parameters": True}
+# Errors that no retry ends: a missing table or right, a limit, a damaged file. By SQLSTATE class, and SQLite's name.
+_LASTING = ("0A", "3F", "42", "54", "XX", "SQLITE_ERROR", "SQLITE_READONLY", "SQLITE_CORRUPT", "SQLITE_NOTADB")
 
 
 class Database:
@@ -59,10 +61,11 @@ class Database:
         except (exc.IntegrityError, exc.DataError):
             raise
         except (exc.DBAPIError, exc.TimeoutError) as error:
-            cause = str(getattr(error, "orig", error)).partition("\n")[0]
+            original = getattr(error, "orig", error)
+            cause = str(original).partition("\n")[0]
             place = self._url.set(query={}).render_as_string(hide_password=True)
             message = f"The store at {place} cannot be used: {cause}. Check the database, then run again."
-            raise Fault(Reason.STORE_UNAVAILABLE, message) from None
+            raise Fault(Reason.MISCONFIGURED if _lasts(original) else Reason.STORE_UNAVAILABLE, message) from None
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
@@ -108,6 +111,11 @@ def _insert(dialect: str, table: Table, *, replace: bool) -> Executable:
         else insert.on_conflict_do_nothing().execution_options(preserve_rowcount=True)
     )
     return statement
+
+
+def _lasts(error: object) -> bool:
+    code: str = getattr(error, "sqlstate", None) or getattr(error, "sqlite_errorname", "")
+    return code.startswith(_LASTING)
 
 
 def _parse(url: str) -> URL:

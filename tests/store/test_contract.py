@@ -319,5 +319,12 @@ def test_a_database_that_went_away_or_a_damaged_file_gives_one_clear_fault(postg
     assert url.split(":")[2].partition("@")[0] not in str(caught.value)
 
     (tmp_path / "revsweep.db").write_text("Not a database. " * 100)
-    with refused(Reason.STORE_UNAVAILABLE, "revsweep.db"):
+    with refused(Reason.MISCONFIGURED, "revsweep.db"):
         Database(tmp_path)
+
+
+def test_an_error_that_no_retry_ends_is_not_transient(store, db):
+    with db.write() as connection:
+        connection.execute(text("DROP TABLE answers"))
+    with refused(Reason.MISCONFIGURED, "answers"):
+        store.answers.get("key", ToolResult)
