@@ -94,6 +94,10 @@ def test_only_the_value_of_a_credential_is_hidden(template):
         ("  password: §", "swordfish"),
         ('API_KEY = "§"', "test-key-1"),
         ("amqp://guest:§@queue", "p@ss"),
+        ('var password string = "§"', "swordfish"),
+        ('ENV["API_KEY"] ||= "§"', "swordfish"),
+        ("SECRET_KEY=§", f"{noise(9)}(!{noise(9, 'b')}@){noise(9, 'c')}#"),
+        ("postgres://shop:§@db/shop", f"test{noise(12)}/{noise(12, 'b')}"),
     ],
 )
 def test_a_doubtful_value_is_hidden_but_not_reported(template, value):
@@ -112,6 +116,14 @@ def test_a_doubtful_value_is_hidden_but_not_reported(template, value):
         "CREATE USER shop IDENTIFIED BY '§';",
         "curl -u shop:§ host",
         "user = ann\rpassword: §\r",
+        'stripeKey = "§"',
+        'TOKEN_STAGING_EU = "§"',
+        'SECRET_KEY_FALLBACKS = [\n    "§",\n]',
+        'password = """\n§\n"""',
+        'smtp.login("ann", "§")',
+        'jwt.sign(claims, "§")',
+        "https://maps.internal/v1?key=§&zoom=3",
+        "shop:§@tcp(db:3306)/shop",
     ],
 )
 def test_a_generated_value_near_a_secret_name_is_hidden_in_any_syntax(template):
@@ -144,6 +156,11 @@ def test_a_generated_value_near_a_secret_name_is_hidden_in_any_syntax(template):
         'password = input("Password: ")',
         'url = "?password=" + password + "&user=" + user',
         'fields = ["password", "email"]',
+        'fields = ("username", "password1", "password2")',
+        "class S3SigV4QueryAuth(SigV4QueryAuth):",
+        f"- uses: google-github-actions/auth@{hashlib.sha1().hexdigest()}",
+        f'public_key = "{noise(32)}"',
+        "hint = 'pass `dtype=\"datetime64[ns]\"`'",
         'token = "identifier"',
         'tokenizer = "bert-base-uncased"',
         "max_tokens = 14000",
