@@ -23,9 +23,9 @@ async def record(paths: dict[str, Path], scratch: Path) -> None:
         client = await engine.client()
         for name, path in paths.items():
             with closing(World(scratch / name, client.service_client.config.target_host)) as world:
-                campaign = await SCENARIOS[name](world)
+                workflow_id = await SCENARIOS[name](world)
                 with world.store() as store:
-                    await recordings.save(path, client, store, campaign)
+                    await recordings.save(path, client, store, workflow_id)
             print(f"{name}: {path.stat().st_size:,} bytes")
 
 

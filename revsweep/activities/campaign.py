@@ -20,13 +20,13 @@ from revsweep.contracts.failures import Failure, Fault, Reason
 from revsweep.contracts.orders import Course, Opening, Page, RepositoryOrder
 from revsweep.contracts.report import CampaignOutcome
 from revsweep.contracts.runs import CampaignRun, Phase
+from revsweep.contracts.scm import Target
 from revsweep.store.store import Store
 
 _log = logging.getLogger(__name__)
 _PAGE = 500
 _TICK = 1.5
 _SCOPE = "scope"
-_FAILURES_SHOWN = 50
 UNFINISHED = (Phase.QUEUED, Phase.REVIEWING, Phase.REVIEWED)
 
 
@@ -73,16 +73,17 @@ class CampaignSteps:
     def _find_repositories(self, campaign: str) -> CampaignStarted:
         scopes, failures = self._intakes(campaign).scopes()
         self._store.scratch.put(campaign, [(f"{_SCOPE}/{index}", _SCOPE, scope) for index, scope in enumerate(scopes)])
-        return CampaignStarted(repositories=len(scopes), failures=tuple(failures[:_FAILURES_SHOWN]))
+        return CampaignStarted(repositories=len(scopes), failures=tuple(failures))
 
     @activity.defn
     async def list_repository(self, order: RepositoryOrder) -> None:
-        await to_thread(self._list_repository, order.address, order.index)
+        await to_thread(self._list_repository, order)
 
-    def _list_repository(self, address: Address, index: int) -> None:
-        self._stop_if_cancelled(address.campaign)
-        scope = self._store.scratch.folder(address.campaign, f"{_SCOPE}/{index}").get(_SCOPE, Scope)
-        intake = self._intakes(address.campaign)
+    def _list_repository(self, order: RepositoryOrder) -> None:
+        address = order.address
+        if self._is_closed(address.campaign):
+            return
+        scope, intake = self._scope(order), self._intakes(address.campaign)
         pulls, missing = intake.pulls(scope)
         listed, now = intake.screen(scope, pulls), time.time()
         self._store.journal.enlist(
@@ -92,14 +93,26 @@ class CampaignSteps:
             raise missing
 
     @activity.defn
+    async def name_repository(self, order: RepositoryOrder) -> Target:
+        scope = await to_thread(self._scope, order)
+        return Target(host=scope.host, name=scope.repository)
+
+    def _scope(self, order: RepositoryOrder) -> Scope:
+        return self._store.scratch.folder(order.address.campaign, f"{_SCOPE}/{order.index}").get(_SCOPE, Scope)
+
+    @activity.defn
     async def next_page(self, address: Address) -> Page:
         runs = await to_thread(self._store.journal.pull_runs, address.campaign, phases=[Phase.QUEUED], limit=_PAGE)
-        await to_thread(self._stop_if_cancelled, address.campaign)
+        if await to_thread(self._is_closed, address.campaign):
+            return Page(pulls=())  # its journal takes no more events, so its queue would never shorten
         return Page(pulls=tuple(run.address.pull for run in runs))
 
-    def _stop_if_cancelled(self, campaign: str) -> None:
-        if cancel := self._store.campaigns.standing(campaign).cancel:
-            raise cancel.as_fault()
+    def _is_closed(self, campaign: str) -> bool:
+        """Raises if it is cancelled."""
+        standing = self._store.campaigns.standing(campaign)
+        if standing.cancel:
+            raise standing.cancel.as_fault()
+        return standing.finished
 
     @activity.defn
     async def close_campaign(self, run: CampaignRun) -> CampaignOutcome:

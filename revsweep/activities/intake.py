@@ -8,8 +8,8 @@ from functools import lru_cache
 from revsweep.activities.publisher import offer_key, published
 from revsweep.activities.services import Services
 from revsweep.contracts.campaign import CampaignSpec, Scope
-from revsweep.contracts.events import Listed, Listing, Skip, Summary
-from revsweep.contracts.failures import TRANSIENT, Failure, Fault, Reason
+from revsweep.contracts.events import Listed, Listing, ListingFailure, Skip, Summary
+from revsweep.contracts.failures import TRANSIENT, Fault, Reason
 from revsweep.contracts.guidance import Brief, RuleStatus
 from revsweep.contracts.papers import Dossier, Publication
 from revsweep.contracts.report import SkipReason
@@ -40,7 +40,7 @@ class Intake:
         self._repository = lru_cache(64)(lambda host, name: services.source(host).repository(name))
         self._briefing = lru_cache(32)(self._read_briefing)
 
-    def scopes(self) -> tuple[list[Scope], list[Failure]]:
+    def scopes(self) -> tuple[list[Scope], list[ListingFailure]]:
         """The targets by repository, each once; and the owners whose repositories could not be listed."""
         numbers: dict[tuple[HostRef, str], set[int | None]] = {}
         failures = []
@@ -54,7 +54,7 @@ class Intake:
                 if fault.reason in TRANSIENT:
                     raise
                 names = []
-                failures.append(fault.failure)
+                failures.append(ListingFailure(target=target, **dict(fault.failure)))
             for name in names:
                 spelling = name if target.host.kind == "local" else name.lower()
                 numbers.setdefault((target.host, spelling), set()).add(target.number)

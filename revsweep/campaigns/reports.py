@@ -97,7 +97,12 @@ def _failures(record: CampaignRecord, entries: Sequence[Entry]) -> tuple[Failure
     for entry in entries:
         match entry.event:
             case events.CampaignStarted(failures=some) | events.RepositoriesListed(failures=some):
-                failures += some
+                failures += (Failure(reason=each.reason, message=_naming(each)) for each in some)
             case events.CampaignFinished(failure=failure):
                 failures.append(failure)
     return tuple(filter(None, failures))
+
+
+def _naming(failure: events.ListingFailure) -> str:
+    name = failure.target.name
+    return failure.message if name.lower() in failure.message.lower() else f"{name}: {failure.message}"

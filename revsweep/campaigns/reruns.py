@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from revsweep.activities.services import Services
 from revsweep.campaigns.control import checked_reason
 from revsweep.contracts.campaign import SERVICE_QUEUE, Address, CampaignSpec
+from revsweep.contracts.events import CampaignStarted, RepositoriesListed
 from revsweep.contracts.failures import Fault, Reason
 from revsweep.contracts.lifecycle import fold
 from revsweep.contracts.report import Outcome
@@ -114,13 +115,21 @@ def _failures(store: Store, record: CampaignRecord) -> tuple[Target, ...]:
     if record.standing.attended and not (record.standing.finished or record.standing.cancel):
         message = f"Campaign {record.id} is still under way, so its failures are not known. Wait, or cancel it."
         raise Fault(Reason.INVALID_INPUT, message)
-    runs, address = store.journal.pull_runs(record.id), Address(campaign=record.id)
-    failed = [_target(run.listed.ref) for run in runs if run.outcome in _NOT_DONE]
-    campaign = fold(CampaignRun(address=address), (entry.event for entry in store.journal.read(address)))
-    if campaign.failures or not 0 < campaign.repositories == campaign.listed:
-        listed = _listed(runs)
-        failed += [target for target in record.spec.targets if _key(target) not in listed]
-    return tuple(failed)
+    runs = store.journal.pull_runs(record.id)
+    failed, listed = [_target(run.listed.ref) for run in runs if run.outcome in _NOT_DONE], _listed(runs)
+    return (*failed, *(target for target in _unlisted(store, record) if _key(target) not in listed))
+
+
+def _unlisted(store: Store, record: CampaignRecord) -> Sequence[Target]:
+    """What could not be listed; or every target, if the listing was cut short, since then nothing was reviewed."""
+    address = Address(campaign=record.id)
+    events = [entry.event for entry in store.journal.read(address)]
+    campaign = fold(CampaignRun(address=address), events)
+    listings = [event for event in events if isinstance(event, CampaignStarted | RepositoriesListed)]
+    if not listings or campaign.listed < campaign.repositories:
+        return record.spec.targets
+    failures = (failure for event in listings for failure in event.failures)
+    return [target for failure in failures for target in _within(record.spec.targets, failure.target)]
 
 
 def _listed(runs: Sequence[PullRequestRun]) -> set[str]:

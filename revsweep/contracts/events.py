@@ -9,7 +9,7 @@ from revsweep.contracts.campaign import Control
 from revsweep.contracts.failures import Failure
 from revsweep.contracts.report import MergeResult, Outcome, SkipReason
 from revsweep.contracts.review import Gate, ReviewIdentity
-from revsweep.contracts.scm import PullRef
+from revsweep.contracts.scm import PullRef, Target
 from revsweep.contracts.usage import Usage
 from revsweep.contracts.values import Severity
 
@@ -45,16 +45,20 @@ class Skip(Contract):
 # A campaign
 
 
+class ListingFailure(Failure):
+    target: Target  # an owner or a repository, whatever numbers were asked of it
+
+
 class CampaignStarted(Contract):
     kind: Literal["campaign_started"] = "campaign_started"
     repositories: int
-    failures: tuple[Failure, ...] = ()
+    failures: tuple[ListingFailure, ...] = ()
 
 
 class RepositoriesListed(Contract):
     kind: Literal["repositories_listed"] = "repositories_listed"
     count: int
-    failures: tuple[Failure, ...] = ()
+    failures: tuple[ListingFailure, ...] = ()
 
 
 class PageReviewed(Contract):

@@ -9,8 +9,8 @@ from revsweep.activities.bookkeeping import Bookkeeping
 from revsweep.activities.campaign import CampaignSteps
 from revsweep.activities.feedback import FeedbackSteps
 from revsweep.contracts.campaign import Address
-from revsweep.contracts.events import CampaignFinished, PageReviewed, RepositoriesListed
-from revsweep.contracts.failures import Failure, Fault, Reason
+from revsweep.contracts.events import CampaignFinished, ListingFailure, PageReviewed, RepositoriesListed
+from revsweep.contracts.failures import Fault, Reason
 from revsweep.contracts.orders import Abandonment, CampaignOrder, Opening, PullRequestOrder, RepositoryOrder
 from revsweep.contracts.report import CampaignOutcome, Outcome
 from revsweep.contracts.runs import CampaignRun, Phase
@@ -62,13 +62,14 @@ class CampaignWorkflow:
         await self._journal.record(RepositoriesListed(count=len(indexes), failures=tuple(filter(None, failures))))
         return True
 
-    async def _list_repository(self, index: int) -> Failure | None:
+    async def _list_repository(self, index: int) -> ListingFailure | None:
+        order = RepositoryOrder(address=self._address, index=index)
         try:
-            await call(CampaignSteps.list_repository, RepositoryOrder(address=self._address, index=index))
+            await call(CampaignSteps.list_repository, order)
         except Fault as fault:
             if fault.reason is Reason.CANCELLED:
                 raise
-            return fault.failure
+            return ListingFailure(target=await call(CampaignSteps.name_repository, order), **dict(fault.failure))
         return None
 
     async def _review_a_page(self) -> bool:

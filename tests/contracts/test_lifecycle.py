@@ -15,12 +15,14 @@ from revsweep.contracts.failures import Failure, Reason
 from revsweep.contracts.lifecycle import IllegalTransition, fold, transition
 from revsweep.contracts.report import MergeResult, Outcome, SkipReason
 from revsweep.contracts.runs import BatchRun, CampaignRun, Phase, PullRequestRun, UnitRun
+from revsweep.contracts.scm import Target
 from revsweep.store.store import Store
 from tests.support.reviews import REF, review
 
 ADDRESS = Address(campaign="c", pull="p")
 REASONS = (Reason.CANCELLED, Reason.HEAD_MOVED, Reason.DEADLINE, Reason.BAD_KEY)
 FAILURES = [Failure(reason=reason, message="") for reason in REASONS]
+UNLISTED = [e.ListingFailure(target=Target(host=REF.host, name=REF.repository), **dict(FAILURES[3]))]
 LISTING = e.Listing(ref=REF, title="", url="", head_sha="a", base_branch="main")
 MERGES = [MergeResult(outcome="merged"), MergeResult(outcome="blocked")]
 SKIPS = [
@@ -30,8 +32,8 @@ SKIPS = [
 ENDINGS = [e.UnitEnding(), e.UnitEnding(failure=FAILURES[3])]
 EVENTS = {
     CampaignRun: [
-        *(e.CampaignStarted(repositories=n, failures=f) for n in (0, 2) for f in ((), FAILURES[3:])),
-        *(e.RepositoriesListed(count=n, failures=f) for n in (1, 3) for f in ((), FAILURES[3:])),
+        *(e.CampaignStarted(repositories=n, failures=f) for n in (0, 2) for f in ((), UNLISTED)),
+        *(e.RepositoriesListed(count=n, failures=f) for n in (1, 3) for f in ((), UNLISTED)),
         *(e.PageReviewed(outcomes={outcome: 1}) for outcome in Outcome),
         *(e.CampaignFinished(failure=failure) for failure in (None, FAILURES[0], FAILURES[3])),
     ],

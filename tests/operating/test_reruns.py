@@ -61,7 +61,10 @@ def test_failed_takes_the_repositories_that_could_not_be_listed(world, cli):
     world.repo.open_pull(change(), draft=True)
     world.github.create_repo("acme/till", {"README.md": "# Till\n"}).open_pull(change(), draft=True)
     world.github.intercept = lambda request, apply: Response(403, {}) if "till/pulls" in request.path else apply()
-    assert cli("run", "acme/*").code == 2
+    first = cli("run", "acme/*", "--json")
+    assert (first.code, ["acme/till" in failure["message"] for failure in first.json["failures"]]) == (2, [True])
+    with world.store() as store:
+        assert [target.name for target in rerun_spec(store, "last", failed=True, by="ada").targets] == ["acme/till"]
     world.github.intercept = lambda request, apply: apply()
 
     again = cli("rerun", "last", "--failed", "--json")

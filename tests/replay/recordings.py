@@ -17,8 +17,9 @@ SUFFIX = ".json.xz"
 _TELLTALE = ("identity", "stack_trace", "worker_instance_key")
 
 
-async def save(path, client, store, campaign):
-    histories = [_anonymous(history) async for history in Histories(client, campaign)]
+async def save(path, client, store, workflow_id):
+    histories = [_anonymous(history) async for history in Histories(client, workflow_id)]
+    campaign = store.campaigns.get("last").id
     streams = {(address := Address(campaign=campaign)): store.journal.read(address)}
     for run in store.journal.pull_runs(campaign):
         streams |= store.journal.streams(campaign, pull=run.address.pull)

@@ -1,7 +1,10 @@
-"""Campaigns whose histories are recorded. Each checks that it took its path, and returns its id."""
+"""Campaigns whose histories are recorded. Each checks that it took its path, and returns its first workflow's id."""
 
-from revsweep.contracts.campaign import Control
+from revsweep.contracts.campaign import SERVICE_QUEUE, Control
 from revsweep.contracts.events import Controlled
+from revsweep.contracts.scm import PullRef
+from revsweep.contracts.triggers import Trigger, TriggerOrder
+from revsweep.workflows.trigger import TRIGGER, TriggerWorkflow
 from tests.support.model import refusal, reply, use_tools
 from tests.support.world import change, commented, outcomes
 
@@ -90,6 +93,30 @@ async def merge_wait(world):
     return report.campaign_id
 
 
+async def unlisted(world):
+    world.repo.open_pull(change())
+    report = await world.run("acme/shop", "acme/gone", "nobody/*")
+    assert (outcomes(report), len(report.failures)) == ({1: "clean"}, 2)
+    return report.campaign_id
+
+
+async def webhook(world):
+    """Two pushes and a stranger's request fold into one campaign."""
+    pull = world.repo.open_pull(change("flaw"))
+    ref = PullRef(host=world.github.host, repository="acme/shop", number=1)
+    async with world.worker() as (client, services):
+        push = Trigger(delivery="1", pull=ref, template=services.store.documents.put(world.spec(post=True)), quiet=1)
+        for trigger in (push, push.but(delivery="2"), push.but(delivery="3", asker="stranger")):
+            signal = {"start_signal": TRIGGER, "start_signal_args": [trigger]}
+            handle = await client.start_workflow(
+                TriggerWorkflow.run, TriggerOrder(), id=push.workflow_id, task_queue=SERVICE_QUEUE, **signal
+            )
+        await handle.result()
+        assert (len(services.store.campaigns.recent(2)), len(commented(pull))) == (1, 1)
+    return push.workflow_id
+
+
 SCENARIOS = {
-    each.__name__: each for each in (posting, retry, cancellation, displaced, long_campaign, tool_loop, merge_wait)
+    each.__name__: each
+    for each in (posting, retry, cancellation, displaced, long_campaign, tool_loop, merge_wait, unlisted, webhook)
 }

@@ -22,6 +22,8 @@ HALLMARKS = {
     "long_campaign": CONTINUED + '"Campaign"',
     "tool_loop": r'name: "use_tools"',
     "merge_wait": r'signal_name: "step_aside".*EVENT_TYPE_TIMER_FIRED',
+    "unlisted": r"name_repository",
+    "webhook": r'name: "Trigger".*EVENT_TYPE_TIMER_FIRED.*name: "asker_can_write".*name: "Campaign"',
 }
 
 
@@ -49,7 +51,7 @@ async def test_todays_code_replays_it_to_the_same_events_and_results(path):
         if isinstance(told.result, BaseModel):
             assert told.result == type(told.result).model_validate_json(ending[0].data)
         else:
-            assert told.result == (json.loads(ending[0].data) if ending else None)
+            assert told.result == (json.loads(ending[0].data) if ending and ending[0].data else None)
 
     for workflow_id, events in recorded.items():
-        assert events == [entry.event for entry in journal[workflow_id] if entry.event.kind != "listed"]
+        assert events == [entry.event for entry in journal.get(workflow_id, ()) if entry.event.kind != "listed"]
