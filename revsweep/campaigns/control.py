@@ -8,8 +8,8 @@ from temporalio.client import Client, WorkflowExecutionStatus
 from temporalio.service import RPCError
 
 from revsweep.activities.campaign import close
-from revsweep.campaigns.launch import engine_faults, workflow_status
-from revsweep.contracts.campaign import Control
+from revsweep.campaigns.launch import close_if_lost, engine_faults, workflow_status
+from revsweep.contracts.campaign import SERVICE_QUEUE, Control
 from revsweep.contracts.events import Controlled
 from revsweep.contracts.failures import Fault, Reason
 from revsweep.contracts.report import CampaignOutcome
@@ -70,7 +70,9 @@ async def bury(client: Client, campaign: str) -> None:
 
 
 async def bury_cancelled(client: Client, store: Store) -> None:
-    """Finish the cancels that could not reach Temporal, or whose worker died before it could act on them."""
+    """End the campaigns that have ended only in Temporal, or only in the store, such as by a cancel with no worker."""
+    for deserted in await asyncio.to_thread(store.campaigns.deserted, SERVICE_QUEUE):
+        await close_if_lost(client, store, deserted)
     with engine_faults():
         running = [execution.id async for execution in client.list_workflows(_RUNNING_CAMPAIGNS)]
     for campaign in running:

@@ -16,6 +16,7 @@ from revsweep.contracts.campaign import SERVICE_QUEUE, CampaignSpec
 from revsweep.contracts.failures import Fault, Reason
 from revsweep.contracts.orders import CampaignOrder
 from revsweep.contracts.report import CampaignOutcome
+from revsweep.store.campaigns import CampaignRecord
 from revsweep.store.store import Store
 from revsweep.worker import build_worker
 from revsweep.workflows.campaign import CampaignWorkflow
@@ -94,10 +95,17 @@ async def _find_unfinished(client: Client, store: Store, spec: CampaignSpec) -> 
             continue
         if await workflow_status(client, record.id) is WorkflowExecutionStatus.RUNNING:
             return record.id
-        if not record.standing.attended and record.created_at < time.time() - _STARTING_TIME:
-            # Temporal has lost it. Its answers are cached, so a new campaign loses nothing.
-            close(store, record.id, CampaignOutcome.PARTIAL)
+        await close_if_lost(client, store, record)
     return None
+
+
+async def close_if_lost(client: Client, store: Store, record: CampaignRecord) -> None:
+    """Give the outcomes, if its workflow was terminated, has failed, or is gone with Temporal's data."""
+    status = await workflow_status(client, record.id)
+    starting = status is None and record.created_at > time.time() - _STARTING_TIME
+    if not (starting or status is WorkflowExecutionStatus.RUNNING or record.standing.attended):
+        outcome = CampaignOutcome.CANCELLED if record.standing.cancel else CampaignOutcome.PARTIAL
+        await asyncio.to_thread(close, store, record.id, outcome)
 
 
 @contextmanager

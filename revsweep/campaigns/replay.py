@@ -42,6 +42,7 @@ async def replay(client: Client, store: Store, campaign: str) -> Replay:
     record = store.campaigns.get(campaign)
     histories, found = Histories(client, record.id), []
     replayed, events, pulls = 0, 0, set()
+    cut_short = _closed_from_outside(store, record)
     async for told in retell(histories):
         replayed, events = replayed + 1, events + len(told.entries)
         if told.address:
@@ -49,7 +50,7 @@ async def replay(client: Client, store: Store, campaign: str) -> Replay:
         if told.failure:
             cause = f"Today's code does not follow this history: {told.failure[:MESSAGE_LIMIT]}"
             found.append(Disagreement(workflow_id=told.workflow_id, kind="code", detail=cause))
-        elif detail := _against_journal(store, told):
+        elif detail := _against_journal(store, told, cut_short=cut_short):
             found.append(Disagreement(workflow_id=told.workflow_id, kind="journal", detail=detail))
     if not replayed:
         raise Fault(
@@ -72,14 +73,28 @@ async def replay(client: Client, store: Store, campaign: str) -> Replay:
     )
 
 
-def _against_journal(store: Store, told: Retelling) -> str | None:
+def _closed_from_outside(store: Store, record: CampaignRecord) -> bool:
+    """Then its workflows may have woken later, and told what the journal no longer took."""
+    try:
+        entries = store.journal.read(Address(campaign=record.id))
+    except ValidationError:
+        return False
+    ended_itself = any(entry.event.kind == "campaign_finished" for entry in entries)
+    return record.outcome not in (None, CampaignOutcome.COMPLETE) and not ended_itself
+
+
+def _against_journal(store: Store, told: Retelling, *, cut_short: bool) -> str | None:
     """The first difference. The rest would follow from it."""
     if told.address is None:  # it has not had its first task
         return None
     try:
         stored = store.journal.read(told.address)
+        entries = told.entries
+        if cut_short:
+            stored = [entry for entry in stored if entry.event.kind != "pull_request_finished"]
+            entries = [entry for entry in entries if entry.seq < len(stored)]
         events = {entry.seq: entry.event for entry in stored}
-        for entry in told.entries:
+        for entry in entries:
             if (event := events.get(entry.seq)) != entry.event:
                 what = _differences(entry.event, event) if event else "it is missing"
                 return f"Event {entry.seq} ({entry.event.kind}) is not what the workflow records: {what}."
@@ -89,7 +104,7 @@ def _against_journal(store: Store, told: Retelling) -> str | None:
                 return f"The first {state.events} event(s) fold to another state: {_differences(state, folded)}."
     except _UNREADABLE as error:
         return _unreadable(error)
-    if told.result is not None and told.entries and stored[-1].seq != told.entries[-1].seq:
+    if told.result is not None and entries and stored[-1].seq != entries[-1].seq:
         return f"Event {stored[-1].seq} ({stored[-1].event.kind}) comes after the workflow's last."
     return None
 

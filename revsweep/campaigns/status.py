@@ -77,7 +77,7 @@ class OperatorWord(Contract):
 
 class CampaignLine(Contract):
     campaign_id: str
-    state: str  # running, paused or interrupted, and in the end its outcome
+    state: str  # queued, running, paused or interrupted, and in the end its outcome
     outcome: CampaignOutcome | None
     targets: tuple[str, ...]
     label: str | None

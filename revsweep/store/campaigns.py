@@ -71,6 +71,8 @@ class CampaignRecord:
             return str(self.outcome)
         if self.standing.control is not Control.RUN:
             return "paused" if self.standing.control is Control.PAUSE else "cancelled"
+        if self.standing.ticked_at is None:
+            return "queued"
         return "running" if self.standing.attended else "interrupted"
 
 
@@ -117,7 +119,12 @@ class Campaigns:
         alive = campaigns.c.finished_at.is_(None), campaigns.c.control != Control.CANCEL.value
         return self._records(campaigns.c.command == spec.command, *alive, limit=10)
 
-    def _records(self, *where: Any, limit: int = 2, offset: int = 0) -> list[CampaignRecord]:
+    def deserted(self, task_queue: str) -> list[CampaignRecord]:
+        """The unfinished campaigns of that queue that no worker attends."""
+        records = self._records(campaigns.c.task_queue == task_queue, campaigns.c.finished_at.is_(None), limit=None)
+        return [record for record in records if not record.standing.attended]
+
+    def _records(self, *where: Any, limit: int | None = 2, offset: int = 0) -> list[CampaignRecord]:
         query = select(campaigns).where(*where).order_by(campaigns.c.created_at.desc()).limit(limit).offset(offset)
         with self._db.read() as connection:
             rows, now = connection.execute(query).all(), self._db.now(connection)

@@ -4,11 +4,12 @@ import pytest
 from temporalio.client import WorkflowExecutionStatus
 
 from revsweep.campaigns import launch
-from revsweep.campaigns.control import control
+from revsweep.campaigns.control import bury_cancelled, control
+from revsweep.campaigns.replay import replay
 from revsweep.campaigns.reports import build_report
 from revsweep.campaigns.status import Observer
 from revsweep.commands.tree import lines
-from revsweep.contracts.campaign import Control
+from revsweep.contracts.campaign import SERVICE_QUEUE, Control
 from revsweep.contracts.failures import Fault
 from tests.support.world import change, commented, flaws, outcomes, until, wait_until
 
@@ -84,6 +85,21 @@ async def test_a_cancel_with_no_worker_holds_when_one_starts(world, gate, short_
 
         assert build_report(store, campaign) == before
         assert (len(world.model.calls), world.github.writes) == (1, [])
+        assert (await replay(client, store, campaign)).disagreements == ()
+
+
+async def test_a_campaign_whose_workflow_ended_without_it_is_closed(world):
+    client = await world.client()
+    with world.store() as store:
+        campaign = await launch.start(client, store, world.spec(), own_queue=False)
+        store.campaigns.create("starting", world.spec(), SERVICE_QUEUE)
+        await bury_cancelled(client, store)
+        assert store.campaigns.get(campaign).state == "queued"
+        await client.get_workflow_handle(campaign).terminate()
+
+        await bury_cancelled(client, store)
+
+        assert [store.campaigns.get(each).state for each in (campaign, "starting")] == ["partial", "queued"]
 
 
 def test_commands_tell_of_a_dead_one_shot_and_end_its_workflow(world, cli, gate, short_silence):

@@ -73,7 +73,7 @@ def test_status_and_report_need_no_temporal(world, busy, cli, monkeypatch):
 
     first, second = cli("status", "--limit", 1), cli("status", "--limit", 1, "--page", 2, "--json").json
 
-    assert first.stdout.splitlines()[1].split()[:2] == ["newer", "interrupted"]
+    assert first.stdout.splitlines()[1].split()[:2] == ["newer", "queued"]
     assert "--page 2" in first.stderr
     assert ([(each["campaign_id"], each["total"]) for each in second["campaigns"]], second["more"]) == (
         [("busy", 300)],
