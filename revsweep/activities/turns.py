@@ -20,9 +20,10 @@ from revsweep.contracts.usage import Usage
 from revsweep.providers.registry import abilities
 from revsweep.review import guards
 from revsweep.review.excerpts import added_lines
-from revsweep.store.budgets import Call
+from revsweep.store.budgets import RESUME, Call
 
 _POLL = 0.25
+_PAUSED_POLL = 2  # a pause can last for days, with hundreds of turns waiting
 _CUT_OFF = "The answer was cut off at the output limit. Raise [model] max_output_tokens, if the model allows more."
 
 
@@ -39,7 +40,7 @@ class Turns:
         question = await to_thread(self._frame, turn)
         while isinstance(reply := await self._try(question, call), str):
             with waiting(reply):  # holding neither lock nor slot: whoever we wait for may need them
-                await asyncio.sleep(_POLL)
+                await asyncio.sleep(_PAUSED_POLL if reply == RESUME else _POLL)
         await to_thread(question.desk.file_reply, turn.step, turn.index, reply)
         if reply.answer:
             return TurnResult(ballot={verdict.id: verdict.upheld for verdict in reply.answer.verdicts})

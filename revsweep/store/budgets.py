@@ -27,6 +27,7 @@ from revsweep.store.database import Database
 from revsweep.store.leases import Leases
 from revsweep.store.tables import accounts, charges, holds, reservations
 
+RESUME = "resume"
 # Ranks a pull request that does not fit the budget behind all that do.
 _LAST = 1e12
 _CAMPAIGN = bindparam("id", type_=Text)
@@ -87,7 +88,7 @@ class Budgets:
             if standing.stop:
                 raise standing.stop.as_fault()
             if standing.control is Control.PAUSE:
-                return "resume"
+                return RESUME
             self._leases.verify(connection, address)
             now = self._db.now(connection)
             flying = connection.execute(_OPEN, {"id": address.campaign, "now": now}).all()
