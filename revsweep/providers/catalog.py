@@ -17,6 +17,7 @@ class Quirks:
     limit_field: str = "max_completion_tokens"
     schema_models: str | None = ""  # the models that take `json_schema`, as a pattern; the rest get `json_object`
     format_with_tools: bool = True  # False: `response_format` is refused, or silences tools, when they are sent
+    bridged_models: str = r"(?i)[sx]tral"  # those that refuse a user's turn straight after a tool's, as a pattern
     effort_field: str = "reasoning_effort"  # dots nest
     extra_body: Mapping[str, Any] = field(default_factory=dict)
     key_path: str | None = None  # where to prove the key, if the model list is public
@@ -108,7 +109,10 @@ _ROWS = (
         "GOOGLE_API_KEY",
     ),
     _preset(
-        "mistral", "https://api.mistral.ai/v1", "mistral", Quirks(limit_field="max_tokens", format_with_tools=False)
+        "mistral",
+        "https://api.mistral.ai/v1",
+        "mistral",
+        Quirks(limit_field="max_tokens", format_with_tools=False, bridged_models=""),
     ),
     _preset("groq", "https://api.groq.com/openai/v1", "groq", Quirks(schema_models="gpt-oss", format_with_tools=False)),
     _preset("grok", "https://api.x.ai/v1", "x-ai", Quirks(), "XAI_API_KEY"),

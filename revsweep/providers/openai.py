@@ -2,18 +2,23 @@
 
 import difflib
 import re
+from collections.abc import Iterable
 from typing import Any
 from urllib.parse import urlsplit
 
 from revsweep.contracts.failures import Reason
 from revsweep.contracts.provider import Message, ModelReply, ModelRequest, ToolCall
 from revsweep.contracts.usage import Usage
+from revsweep.providers import responses
 from revsweep.providers.errors import fault
 from revsweep.providers.http import HttpProvider, Response
 from revsweep.providers.wire import amount, arguments_text, count, may_use_tools, pick, system_with_schema, total
 
 _REASONING_FIELDS = ("reasoning_content", "reasoning_details", "extra_content")
 _OPENAI_REASONER = re.compile(r"\b(gpt-[5-9]|o[1-9]\b)", re.IGNORECASE)
+# Chat Completions refuses the first of these altogether, and tools from the second while they reason.
+_RESPONSES_ONLY = re.compile(r"codex|-pro\b")
+_TOOLS_BY_RESPONSES = re.compile(r"gpt-(5\.([4-9]|\d\d)|[6-9])")
 _AZURE_HOSTS = (".azure.com", ".azure-api.net")
 _THINKING = re.compile(r"\s*<(think|thought)>.*?</\1>", re.DOTALL)
 
@@ -31,6 +36,8 @@ class OpenAI(HttpProvider):
             raise fault(Reason.UNKNOWN_MODEL, self._who, f"the nearest is {close[0]!r}" if close else "")
 
     async def _phrase(self, request: ModelRequest) -> tuple[str, dict[str, Any]]:
+        if self._needs_responses(request):
+            return "/responses", responses.phrase(request, self._model)
         quirks = self._info.quirks
         body: dict[str, Any] = {"model": self._name, self._limit_field(): request.output_limit, **quirks.extra_body}
         system = system_with_schema(request)
@@ -46,17 +53,30 @@ class OpenAI(HttpProvider):
         if effort := self._model.reasoning_effort:
             outer, _, inner = quirks.effort_field.partition(".")
             body[outer] = {inner: effort} if inner else effort
-        body["messages"] = [{"role": "system", "content": system}, *map(_turn, request.messages)]
+        turns = _turns(request.messages, bridge=bool(re.search(quirks.bridged_models, self._name)))
+        body["messages"] = [{"role": "system", "content": system}, *turns]
         return "/chat/completions", body
+
+    @property
+    def _is_azure(self) -> bool:
+        return (urlsplit(self._root).hostname or "").endswith(_AZURE_HOSTS)
+
+    def _needs_responses(self, request: ModelRequest) -> bool:
+        """A gateway may have no such API, and often translates by itself."""
+        if self._info.id != "openai" or (self._info.is_custom(self._model) and not self._is_azure):
+            return False
+        return bool(_RESPONSES_ONLY.search(self._name) or (request.tools and _TOOLS_BY_RESPONSES.search(self._name)))
 
     def _limit_field(self) -> str:
         """OpenAI's reasoning models refuse `max_tokens`; many compatible servers ignore its successor."""
-        is_openai = _OPENAI_REASONER.search(self._name) or (urlsplit(self._root).hostname or "").endswith(_AZURE_HOSTS)
+        is_openai = _OPENAI_REASONER.search(self._name) or self._is_azure
         if self._info.id == "openai" and self._info.is_custom(self._model) and not is_openai:
             return "max_tokens"
         return self._info.quirks.limit_field
 
     def _read(self, body: Any, request: ModelRequest) -> ModelReply:
+        if self._needs_responses(request):
+            return responses.read(body, request, self._who)
         choice = body["choices"][0]
         usage = _usage(body.get("usage"))
         finish = str(choice.get("finish_reason")).lower()
@@ -85,6 +105,20 @@ def _cut_by_ollama(body: Any, usage: Usage) -> bool:
     """Its /v1 trims a long prompt without a word. The only sign is a prompt that exactly fills a round context."""
     tokens = usage.input_tokens or 0
     return body.get("system_fingerprint") == "fp_ollama" and tokens > 0 and tokens % 1024 in (0, 1023)
+
+
+def _turns(messages: Iterable[Message], *, bridge: bool) -> list[dict[str, Any]]:
+    """The user never speaks twice in a row, which the chat templates of many open models refuse."""
+    turns: list[dict[str, Any]] = []
+    for message in messages:
+        follows = turns[-1]["role"] if turns and message.role == "user" else None
+        if follows == "user":
+            turns[-1]["content"] += f"\n\n{message.text}"
+            continue
+        if follows == "tool" and bridge:
+            turns.append({"role": "assistant", "content": "I have read the results."})
+        turns.append(_turn(message))
+    return turns
 
 
 def _turn(message: Message) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from botocore.session import Session
 from botocore.validate import validate_parameters
 
 from revsweep.contracts.failures import Fault, Reason
-from revsweep.contracts.provider import Message
+from revsweep.contracts.provider import Message, ToolCall
 from revsweep.providers.http import MAX_REPLY_BYTES
 from revsweep.providers.registry import PROVIDERS
 from tests.providers.services import ANSWER, REQUEST, WITH_TOOLS, chat, until
@@ -153,3 +153,70 @@ async def test_bedrock_signs_a_request_that_fits_its_published_model(service, mo
     assert "/eu-west-1/bedrock/aws4_request" in request.headers["authorization"]
     converse = Session().get_service_model("bedrock-runtime").operation_model("Converse")
     validate_parameters(request.json | {"modelId": "any"}, converse.input_shape)
+
+
+@on("openai")
+async def test_a_second_request_joins_the_first_for_templates_that_demand_alternation(service):
+    await service.connect().complete(REQUEST.but(messages=(*REQUEST.messages, Message(role="user", text="Again"))))
+    _, turn = service.requests[-1].json["messages"]
+    assert turn == {"role": "user", "content": f"{REQUEST.messages[0].text}\n\nAgain"}
+
+
+@pytest.mark.parametrize(
+    ("service", "name", "before_last"),
+    [("mistral", "any", "assistant"), ("openrouter", "mistralai/devstral-2", "assistant"), ("deepseek", "any", "tool")],
+    indirect=["service"],
+)
+async def test_mistral_gets_no_user_turn_straight_after_a_tool(service, name, before_last):
+    call = ToolCall(id="c1", name="read_file", arguments="{}")
+    later = Message(role="assistant", tool_calls=(call,)), Message(role="tool", answers=call), *REQUEST.messages
+    await service.connect(name=name).complete(WITH_TOOLS.but(messages=(*REQUEST.messages, *later)))
+    assert [turn["role"] for turn in service.requests[-1].json["messages"][-2:]] == [before_last, "user"]
+
+
+def responded(*output, **fields):
+    usage = {"input_tokens": 100, "input_tokens_details": {"cached_tokens": 40}, "output_tokens": 20}
+    return Response(body={"status": "completed", "error": None, "output": output, "usage": usage} | fields)
+
+
+def said(**part):
+    return {"type": "message", "content": [part]}
+
+
+@pytest.fixture
+def vendor(service, monkeypatch):
+    monkeypatch.setitem(PROVIDERS, "openai", replace(PROVIDERS["openai"], base_url=service.model.base_url))
+    return service
+
+
+@on("openai")
+async def test_openais_newer_models_use_tools_through_the_responses_api(vendor):
+    provider = vendor.connect(name="gpt-5.6", reasoning_effort="high")
+    await provider.complete(REQUEST)
+    thought = {"type": "reasoning", "encrypted_content": "sealed"}
+    call = {"type": "function_call", "call_id": "c1", "name": "read_file", "arguments": "{}"}
+    vendor.response = responded(thought, call)
+    asked = (await provider.complete(WITH_TOOLS)).message
+
+    vendor.response = responded(said(type="output_text", text=ANSWER))
+    messages = (*REQUEST.messages, asked, Message(role="tool", text="x", answers=asked.tool_calls[0]))
+    reply = await provider.complete(WITH_TOOLS.but(messages=messages, may_call_tools=False))
+
+    assert (reply.message.text, reply.usage.tokens, reply.usage.cached_tokens) == (ANSWER, 120, 40)
+    assert [request.path for request in vendor.requests] == ["/chat/completions", "/responses", "/responses"]
+    body = vendor.requests[-1].json
+    assert body["input"][1:] == [thought, call, {"type": "function_call_output", "call_id": "c1", "output": "x"}]
+    assert (body["store"], body["tool_choice"], body["reasoning"]) == (False, "none", {"effort": "high"})
+
+
+@on("openai")
+async def test_an_unusable_response_is_still_billed(vendor):
+    for response, reason in (
+        (responded(status="incomplete", incomplete_details={"reason": "max_output_tokens"}), Reason.OUTPUT_CUT_OFF),
+        (responded(status="incomplete", incomplete_details={"reason": "content_filter"}), Reason.REFUSED),
+        (responded(said(type="refusal", refusal="No")), Reason.REFUSED),
+    ):
+        vendor.response = response
+        with pytest.raises(Fault) as raised:
+            await vendor.connect(name="gpt-5.3-codex").complete(REQUEST)
+        assert (raised.value.reason, raised.value.usage.tokens) == (reason, 120)
