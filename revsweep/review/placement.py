@@ -1,5 +1,6 @@
 """From a verified candidate to a finding: its lines, its identity, and whether its suggestion can be offered."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
@@ -18,6 +19,7 @@ from revsweep.secrets import REDACTED, redact_lines
 
 _HOST_ADJACENT_LINES = 3
 _MAX_EVIDENCE_CHARS = 1500
+_STAND_IN = re.compile(rf"{re.escape(REDACTED)}|\\x[89a-f][0-9a-f]")  # for a secret, or a byte that is not UTF-8
 _redacted = lru_cache(maxsize=2)(redact_lines)  # a file's findings come together, and there may be hundreds
 
 
@@ -97,7 +99,9 @@ def _suggestion(
     replacement = suggestion.replace("\r\n", "\n").removesuffix("\n").split("\n") if suggestion else []
     if replacement == original or _repeats_neighbour(source, start, stop, replacement):
         return None
-    if REDACTED in suggestion or list(redacted[start:stop]) != original or redact_lines(replacement) != replacement:
+    if _STAND_IN.search(suggestion):
+        return None
+    if list(redacted[start:stop]) != original or redact_lines(replacement) != replacement:
         return None
     patched = [*source[:start], *replacement, *source[stop:]]
     return "\n".join(replacement) if still_parses(path, source, patched) else None

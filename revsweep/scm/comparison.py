@@ -81,14 +81,14 @@ class GitComparison:
             return FileDiff(file, (), (), (), binary=True, commentable=False)
         old, new = self._content(file.old_mode, file.old_blob), self._content(file.new_mode, file.new_blob)
         old_lines, new_lines = decode_lines(old), decode_lines(new)
-        if new_lines is None and old_lines and edits and sum(len(edit.old) for edit in edits) < len(old_lines) / 2:
+        wide = is_wide(old) or is_wide(new)
+        if new_lines is None and old_lines and edits and not wide and _keeps_most(old_lines, edits):
             # Most of the text is still there, so a NUL in a comment must not hide it from review.
             return FileDiff(file, old_lines, decode_lines(new.replace(b"\0", b"\\0")) or (), edits, commentable=False)
         if new_lines is None or (old_lines is None and file.new_blob is None):
             return FileDiff(file, (), (), (), binary=True, commentable=False)
         if old_lines is None:  # text that replaces a binary file is all new
             return FileDiff(file, (), new_lines, _replaced((), new_lines), commentable=False)
-        wide = is_wide(old) or is_wide(new)
         if edits is None:
             edits = [] if file.old_blob == file.new_blob else _replaced(old_lines, new_lines)
         elif wide:
@@ -138,6 +138,10 @@ class GitComparison:
 
 def _present(sha: str) -> str | None:
     return sha if sha.strip("0") else None
+
+
+def _keeps_most(lines: Sequence[str], edits: Iterable[Edit]) -> bool:
+    return sum(len(edit.old) for edit in edits) < len(lines) / 2
 
 
 def _replaced(old: Sequence[str], new: Sequence[str]) -> list[Edit]:

@@ -62,6 +62,7 @@ def test_repeats_of_a_line_have_their_own_fingerprints():
         ("total / count", "if count:\n    v10 = total / count\n", "if count:\n    v10 = total / count"),
         ("total / count\nv11 = 11", "v10 = v11 = 0", "v10 = v11 = 0"),
         ("total / count", "", ""),
+        ("total / count", r"v10 = 0  # caf\xe9", None),
         ("total / count", "v10 = total / count", None),
         ("total / count", "v10 = (total", None),
         ("total / count", "v10 = 0\nv11 = 11", None),

@@ -184,8 +184,8 @@ def test_any_encoding_and_line_ending_keeps_its_line_numbers(shop, mirrors):
     with compared(shop, mirrors, shop.commit(files("x")), shop.commit(files("y"))) as (_, diffs):
         assert [diff.edits for diff in diffs.values()] == [[Edit(range(2, 3), range(2, 3))]] * 4
         assert diffs["crlf"].new_lines == ["a", "b\rc\x0c\u2028", "y"]
-        assert "déjà" in diffs["latin"].new_lines[0]
-        assert "日本語" in diffs["japanese"].new_lines[0]
+        assert diffs["latin"].new_lines[0].startswith(r"# Le caf\xe9 est")
+        assert diffs["japanese"].new_lines[1:] == ["b", "y"]
         assert (diffs["wide"].new_lines, diffs["wide"].commentable) == (["\u0a0a", "b", "y"], False)
 
 
@@ -193,6 +193,12 @@ def test_a_nul_added_to_a_text_file_does_not_hide_it(shop, mirrors):
     base, head = shop.commit({"a.py": "a\nb\nc\n"}), shop.commit({"a.py": b"a\nb\nc\nevil() # \0\n"})
     with compared(shop, mirrors, base, head) as (_, diffs):
         assert (diffs["a.py"].binary, diffs["a.py"].new_lines[3]) == (False, "evil() # \\0")
+
+
+def test_wide_text_that_loses_its_mark_is_binary(shop, mirrors):
+    base, head = (shop.commit({"a.py": ("a\n" * 9).encode(name)}) for name in ("utf-16", "utf-16-le"))
+    with compared(shop, mirrors, base, head) as (_, diffs):
+        assert diffs["a.py"].binary
 
 
 def test_every_kind_of_change(shop, mirrors):
