@@ -40,6 +40,7 @@ WAITABLE: frozenset[str] = frozenset({_Blocked.CHECKS_PENDING, _Blocked.CHECKS_M
 
 _GATES: tuple[str, ...] = get_args(Gate.model_fields["name"].annotation)
 _VERDICTS = frozenset({ReviewState.APPROVED, ReviewState.CHANGES_REQUESTED, ReviewState.DISMISSED})
+_DELETED_ACCOUNT = "ghost"
 # What GitHub and Gitea answer while they catch up with another merge into the same branch.
 _CATCHING_UP = re.compile("base branch was modified|please try again later", re.IGNORECASE)
 
@@ -86,12 +87,16 @@ def judge_pull(pull: PullRequest, review: Review) -> MergeResult | None:
 
 
 def judge_people(reviews: Sequence[HostReview]) -> MergeResult | None:
-    # Deleted accounts have no name, and one of them must not speak for another.
-    latest = {review.author.lower() or review.id: review for review in reviews if review.state in _VERDICTS}
+    # Deleted accounts share one name, and one of them must not speak for another.
+    latest = {
+        review.id if review.author.lower() == _DELETED_ACCOUNT else review.author.lower(): review
+        for review in reviews
+        if review.state in _VERDICTS
+    }
     asking = [review for review in latest.values() if review.state is ReviewState.CHANGES_REQUESTED]
     if not asking:
         return None
-    names = wording.some(review.author or "a deleted account" for review in asking)
+    names = wording.some(review.author for review in asking)
     return _blocked(_Blocked.CHANGES_REQUESTED, f"Changes are requested by {names}.")
 
 

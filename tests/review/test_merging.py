@@ -60,7 +60,7 @@ def test_checks(mode, checks, expected):
         ("bob:changes_requested bob:commented bob:pending", True),
         ("bob:changes_requested eve:approved", True),
         ("bob:approved bob:changes_requested", True),
-        (":changes_requested :approved", True),
+        ("ghost:changes_requested ghost:approved", True),
         ("Bob:changes_requested bob:approved", False),
         ("bob:changes_requested bob:dismissed", False),
     ],
