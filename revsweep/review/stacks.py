@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import islice
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
@@ -14,6 +15,8 @@ from revsweep.review.front_matter import split_front_matter
 UNIVERSAL = "universal"
 _RULES = Path(__file__).with_name("rules")
 _USUAL_FOLDERS = ("", "backend/", "frontend/", "server/", "client/", "web/", "api/", "app/")
+_WORKSPACE_MEMBER = re.compile(r"(?:apps|packages|services|src)/[^/]+/")
+_MAX_MEMBERS = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +60,8 @@ def stacks_for(paths: Iterable[str], in_use: Collection[str]) -> tuple[Stack, ..
 def detect_stacks(tree: Tree) -> tuple[str, ...]:
     """Judged by the manifests at the root and in the folders where applications usually live."""
     read = cache(tree.lines)
+    members = dict.fromkeys(member[0] for member in map(_WORKSPACE_MEMBER.match, tree.paths()) if member)
+    folders = (*_USUAL_FOLDERS, *islice(members, _MAX_MEMBERS))
 
     def shown_by(stack: Stack, path: str) -> bool:
         lines = read(path)
@@ -65,7 +70,7 @@ def detect_stacks(tree: Tree) -> tuple[str, ...]:
     return tuple(
         stack.name
         for stack in known_stacks()
-        if any(shown_by(stack, folder + manifest) for folder in _USUAL_FOLDERS for manifest in stack.manifests)
+        if any(shown_by(stack, folder + manifest) for folder in folders for manifest in stack.manifests)
     )
 
 

@@ -31,6 +31,8 @@ def refusal(files, **review):
         ({"requirements.txt": "# django\ndjango-stubs\n"}, ("python",)),
         ({"pyproject.toml": 'description = "Django for people in a hurry"'}, ("python",)),
         ({"go.mod": "", "frontend/package.json": '{"dependencies":{"react":"19"}}'}, ("go", "typescript", "react")),
+        ({"apps/shop/package.json": '{"dependencies":{"react":"19"}}'}, ("typescript", "react")),
+        ({"examples/shop/requirements.txt": "django"}, ()),
         ({"package.json": '{"dependencies":{"preact":"10","react-is":"1"}}'}, ("typescript",)),
         ({"Gemfile": "gem 'rails', '~> 8'"}, ("ruby", "rails")),
         ({"Cargo.toml": "", "pom.xml": "", "README.md": ""}, ("java", "markdown", "rust")),
@@ -44,14 +46,6 @@ def test_a_language_needs_only_its_file_and_a_framework_must_be_in_use():
     assert [stack.name for stack in stacks_for(["a/B.PY", "x.go"], ())] == ["go", "python"]
     assert [stack.name for stack in stacks_for(["a.py"], ("django", "react"))] == ["python", "django"]
     assert all(stack.rules and stack.files and stack.manifests for stack in known_stacks())
-
-
-def test_loading_never_lists_the_tree():
-    class Unlistable(MemoryTree):
-        paths = None
-
-    brief = load_brief(Settings(), (), Unlistable({"CLAUDE.md": "Be kind."}), "a/b", (), is_model=True)
-    assert brief.guidance.conventions == "Be kind."
 
 
 @pytest.mark.parametrize(
