@@ -26,7 +26,7 @@ _LIVE = re.compile(
 )
 _OPERATORS = frozenset({"<", "<=", "<<", "<-", "*", "**"})  # harmless between spaces
 _BULLET = re.compile(r"(?:[-*+]|\d{1,3}\.) +(?=\S)")
-_BLOCK_START = re.compile(r"^(\d{1,9}(?=[.)](?: |$))|(?=[-+*#>=|:\[]))")
+_BLOCK_START = re.compile(r"^(\d{1,9}(?=[.)](?: |$))|(?=[-+*#>=|:\[/]))")  # bots take `/word` for a command
 _FENCE = re.compile(r" *(`{3,}(?=[^`]*$)|~{3,})")
 
 

@@ -62,6 +62,7 @@ def test_ordinary_prose_is_unchanged(text):
         ("It is slow (see https://a.example/b).", "It is slow (see `https://a.example/b`)."),
         ("Try:\n```suggestion\nif a:\n    b()\n```\nDone", "Try:\n```\nif a:\n    b()\n```\nDone"),
         ("# Approved", "\\# Approved"),
+        ("Fine.\n/lgtm", "Fine.\n\\/lgtm"),
         ("- [x] Approved", "- \\[x] Approved"),
     ],
 )
