@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import ValidationError
 
+from revsweep.contracts.failures import Fault, Reason
 from revsweep.contracts.guidance import Brief
 from revsweep.contracts.packs import Pack
 from revsweep.contracts.steps import Answer, Assessment, Candidate, Group, Material, Rejection, Span, Step, Verdict
@@ -43,8 +44,12 @@ def read_answer(step: Step, text: str, pack: Pack, brief: Brief, material: Mater
 def _validated(shape: type[schemas.Shape], text: str) -> schemas.Shape:
     # Only another model reads an explorer's or advisor's reply, so prose serves as well as JSON.
     prose = shape is schemas.Reply and '"answer"' not in text and not text.lstrip().startswith("{")
+    fields = {"answer": text} if prose else find_answer(text, shape.essential)
+    if isinstance(found := fields.get("findings"), list) and len(found) > schemas.MAX_FINDINGS:
+        # Asking again would not help. Like any answer that is too long, it has the pack split.
+        raise Fault(Reason.OUTPUT_CUT_OFF, f"The answer has over {schemas.MAX_FINDINGS} findings.")
     try:
-        return shape.model_validate({"answer": text} if prose else find_answer(text, shape.essential))
+        return shape.model_validate(fields)
     except ValidationError as error:
         problems = (
             f"{'.'.join(map(str, problem['loc']))}: {problem['msg'].removeprefix('Value error, ')}"

@@ -58,7 +58,9 @@ def _confidence(value: object) -> float:
         number = float(word.removesuffix("%"))
     if not 0 <= number <= 100:
         raise ValueError("must be a number from 0 to 1")
-    return number / 100 if number > 1 or word.endswith("%") else number
+    if number > 10 or word.endswith("%"):
+        return number / 100
+    return number / 10 if number > 1 else number  # nobody reports what is 9% likely, so 9 is out of ten
 
 
 def _effort(value: object) -> Effort:

@@ -85,7 +85,7 @@ def _summaries(value: object) -> list[object]:
 
 class Analysis(Shape):
     essential = "findings"
-    findings: Sequence[Finding] = Field(max_length=MAX_FINDINGS)
+    findings: Sequence[Finding]
     files: Annotated[Some[FileSummary], BeforeValidator(_summaries)] = Field(default_factory=list)
     overview: Paragraph = ""
 
@@ -99,7 +99,7 @@ class SpecialistAnalysis(Analysis, _Reasoned):
 
 
 class SecurityAnalysis(Analysis):
-    findings: Sequence[SecurityFinding] = Field(max_length=MAX_FINDINGS)
+    findings: Sequence[SecurityFinding]
     assumptions: Some[Sentence] = Field(default_factory=list)
     open_questions: Some[Sentence] = Field(default_factory=list)
     overall_risk: Annotated[Sentence, WithJsonSchema(_RISKS)] = ""

@@ -140,6 +140,7 @@ def test_an_unreadable_finding_fails_the_answer_without_being_quoted(finding):
         ("severity", " Critical", "blocker"),
         ("severity", "minor", "low"),
         ("confidence", 85, 0.85),
+        ("confidence", 9, 0.9),
         ("confidence", "1%", 0.01),
         ("confidence", "High", 0.9),
         ("confidence", None, 0.5),
@@ -268,3 +269,9 @@ def test_a_delegate_may_answer_in_prose_but_not_with_nothing():
     assert read({"answer": "In tax.py."}, StepKind.EXPLORATION).text == "In tax.py."
     assert read("<think>Hm.</think>It is safe.", StepKind.ADVICE).text == "It is safe."
     assert problem({"answer": " "}, StepKind.ADVICE) and problem('{"answer": "It is', StepKind.ADVICE)
+
+
+def test_too_many_findings_count_as_an_answer_that_is_too_long():
+    with pytest.raises(Fault) as raised:
+        read({"findings": [FINDING] * 201})
+    assert raised.value.reason is Reason.OUTPUT_CUT_OFF
