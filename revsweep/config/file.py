@@ -21,7 +21,7 @@ _GUARDED_MODEL_KEYS = ("base_url", "command", "mode", "input_price", "output_pri
 def read_file(path: Path, *, trusted: bool) -> dict[Key, Any]:
     """The file's values by key, with each prompt's path replaced by its text."""
     try:
-        root = None if trusted else _repository_of(path)
+        root = None if trusted else repository_around(path.parent.resolve())
         values = _parse(_text(path, _FILE_BYTES, within=root))
         _check(values, trusted=trusted)
         settings = {key: value for key, value in values.items() if not known().get(key)}  # less the empty tables
@@ -30,8 +30,8 @@ def read_file(path: Path, *, trusted: bool) -> dict[Key, Any]:
         raise Fault(Reason.MISCONFIGURED, f"{path}: {error}") from None
 
 
-def _repository_of(path: Path) -> Path:
-    folder = path.parent.resolve()
+def repository_around(folder: Path) -> Path:
+    """Its root, or the folder itself if there is none."""
     return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), folder)
 
 

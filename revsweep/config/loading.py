@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from revsweep.config.file import read_file
+from revsweep.config.file import read_file, repository_around
 from revsweep.config.keys import MODEL_KEY_VARIABLES, Key, dotted, leaves
 from revsweep.config.urls import CredentialInUrl, clean_url
 from revsweep.contracts.failures import Fault, Reason
@@ -18,6 +18,8 @@ _FILE_NAME = "revsweep.toml"
 _VARIABLES = {"REVSWEEP_PROVIDER": "provider", "REVSWEEP_MODEL": "name", "REVSWEEP_BASE_URL": "base_url"}
 # Every other flag is named after the last part of its key.
 _FLAGS = {"model.name": "--model", "review.lenses": "--lens", "skip.bases": "--base"}
+
+_LARGEST = 10**15  # a whole number that the store and every reader of JSON hold exactly
 
 _PROVIDER = ("model", "provider")
 _PRESET = ("review", "preset")
@@ -66,7 +68,11 @@ def load_over(earlier: Loaded, config: Path | None, flags: Mapping[str, object])
 def _locate(config: Path | None) -> Path | None:
     if config is not None:
         return Path(os.path.expanduser(config)).absolute()  # noqa: PTH111 (leaves an unknown ~user alone)
-    return Path(_FILE_NAME).absolute() if os.path.lexists(_FILE_NAME) else None
+    try:
+        here = Path.cwd()
+    except OSError:  # it has been deleted
+        return None
+    return next(filter(os.path.lexists, (here / _FILE_NAME, repository_around(here) / _FILE_NAME)), None)
 
 
 def _from_file(path: Path | None, *, trusted: bool) -> _Layer:
@@ -143,6 +149,8 @@ def _validate(given: _Layer) -> Settings:
             inner = inner.setdefault(part, {})
         if isinstance(entry.value, bool) and not _is_switch(key):  # pydantic would read `votes = true` as 1
             raise _refuse(entry, "takes a value, not true or false")
+        if isinstance(entry.value, int) and entry.value > _LARGEST:
+            raise _refuse(entry, f"should be at most {_LARGEST:,}")
         inner[key[-1]] = entry.value
     try:
         return Settings.model_validate(table)

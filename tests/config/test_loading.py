@@ -199,3 +199,15 @@ def test_prompts_are_relative_to_the_file():
 def test_a_named_file_must_exist():
     with pytest.raises(Fault, match=r"absent\.toml: cannot read it"):
         load_settings(Path("absent.toml"), {})
+
+
+def test_the_file_at_the_root_is_found_from_below_and_is_not_trusted(monkeypatch):
+    root = FILE.absolute()
+    (below := Path("src/shop")).mkdir(parents=True)
+    monkeypatch.chdir(below)
+    root.write_text("concurrency = 2")
+    assert load_settings(None, {}).path == root
+    root.write_text(LOCAL_MODEL)
+    with pytest.raises(Fault, match="--config"):
+        load_settings(None, {})
+    assert load("concurrency = 3", trusted=False).settings.concurrency == 3
