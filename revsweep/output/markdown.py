@@ -17,7 +17,7 @@ _LIST_ROOM = 5000
 def render(report: Report) -> str:
     parts = [*_summary(report)]
     room = _BYTE_LIMIT - sum(len(part.encode()) for part in parts)
-    pulls = phrases.shown(report)
+    pulls = phrases.sections(report)
     for index, pull in enumerate(pulls):
         section = "\n\n".join(filter(None, _pull(pull)))
         room -= len(section.encode())
@@ -40,7 +40,8 @@ def _summary(report: Report) -> Iterator[str]:
         f"Skipped {len(pulls):,} ({inert.line(reason)}): {wording.some(map(_link, pulls))}"
         for reason, pulls in phrases.skips(report).items()
     ]
-    yield _list([*map(inert.line, report.notices), *facts, *skips])
+    gates = [inert.line(phrases.unpassed(gate)) for gate in phrases.shared_gates(report)]
+    yield _list([*map(inert.line, report.notices), *gates, *facts, *skips])
 
 
 def _pull(pull: PullRequestReport) -> Iterator[str]:
@@ -48,9 +49,7 @@ def _pull(pull: PullRequestReport) -> Iterator[str]:
     yield " · ".join(filter(None, [f"**{inert.line(phrases.verdict(pull))}**", phrases.covered(pull)]))
     yield from (inert.prose(pull.detail), inert.prose(pull.overview), phrases.earlier_worst(pull))
     published = [f"[The published review]({phrases.link(pull.review_url)})"] if phrases.link(pull.review_url) else []
-    gates = [
-        f"Gate {gate.name} {gate.state}: {inert.line(gate.detail)}" for gate in pull.gates if gate.state != "passed"
-    ]
+    gates = [inert.line(phrases.unpassed(gate)) for gate in pull.gates]
     merge = [inert.line(phrases.merge(pull), 1000)] if pull.merge else []
     yield _list([*published, *merge, *map(inert.line, pull.notices), *gates])
     if pull.unreviewed:

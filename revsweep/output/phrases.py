@@ -1,13 +1,13 @@
 """What every report format says in the same words. The results are plain text, for the format to escape."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TypeVar
 from urllib.parse import quote
 
 from revsweep.contracts.packs import FileNote
 from revsweep.contracts.report import Outcome, PullRequestPlan, PullRequestReport, Report
-from revsweep.contracts.review import Estimate, Finding
+from revsweep.contracts.review import Estimate, Finding, Gate
 from revsweep.contracts.usage import Usage
 from revsweep.review.wording import count, coverage, headline
 
@@ -67,6 +67,33 @@ def _folds(report: Report, pull: PullRequestReport) -> bool:
     return pull.outcome is Outcome.SKIPPED and pull.merge is None and not blocks
 
 
+def _open_gates(pull: PullRequestReport) -> list[Gate]:
+    """Those that have not passed. Gates guard posting and merging, which a local change knows nothing of."""
+    return [gate for gate in pull.gates if gate.state != "passed"] if pull.url else []
+
+
+def shared_gates(report: Report) -> list[Gate]:
+    """The open gates that every review has, to be told once."""
+    first, *others = [_open_gates(pull) for pull in report.pull_requests if pull.gates] or [[]]
+    return [gate for gate in first if all(gate in gates for gates in others)]
+
+
+def unpassed(gate: Gate) -> str:
+    return f"Quality gate {gate.name} ({gate.state}): {gate.detail}"
+
+
+def sections(report: Report) -> list[PullRequestReport]:
+    """Those that are `shown`, each with only the notices and open gates that are not told once for all."""
+    shared = shared_gates(report)
+    return [
+        pull.but(
+            notices=tuple(note for note in pull.notices if note not in report.notices),
+            gates=tuple(gate for gate in _open_gates(pull) if gate not in shared),
+        )
+        for pull in shown(report)
+    ]
+
+
 def earlier_worst(pull: PullRequestReport) -> str:
     return f"Its published review has a {pull.worst} finding." if pull.worst and not pull.findings else ""
 
@@ -86,10 +113,13 @@ def totals(report: Report) -> str:
     tally = Counter(pull.outcome for pull in report.pull_requests)
     if not tally:
         return "no pull requests"
-    words = {Outcome.FINDINGS: "with findings"}
-    parts = ", ".join(f"{tally[outcome]:,} {words.get(outcome, outcome)}" for outcome in Outcome if tally[outcome])
     noun = "pull request" if any(pull.url for pull in report.pull_requests) else "local change"
-    return f"{count(tally.total(), noun)}: {parts}"
+    return f"{count(tally.total(), noun)}: {', '.join(tallied(tally))}"
+
+
+def tallied(outcomes: Mapping[Outcome, int]) -> list[str]:
+    words = {Outcome.FINDINGS: "with findings"}
+    return [f"{outcomes[each]:,} {words.get(each, each)}" for each in Outcome if outcomes.get(each)]
 
 
 def origin(report: Report) -> list[tuple[str, str]]:
@@ -131,7 +161,8 @@ def duration(seconds: float) -> str:
     if seconds < 60:
         return f"{seconds:.1f} s"
     minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+    text = f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+    return text.removesuffix(" 0 s").removesuffix(" 0 min")
 
 
 def excerpt(finding: Finding) -> list[tuple[str, str]]:

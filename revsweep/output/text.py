@@ -9,7 +9,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from revsweep.contracts.report import CampaignOutcome, Outcome, Plan, PullRequestPlan, PullRequestReport, Report
-from revsweep.contracts.review import Finding, PlannedUnit
+from revsweep.contracts.review import Finding, Gate, PlannedUnit
 from revsweep.contracts.values import Severity
 from revsweep.output import phrases
 from revsweep.output.terminal import plain
@@ -83,13 +83,14 @@ def _paths(paths: Iterable[str], shown: int = _PATHS_SHOWN) -> str:
 
 
 def _report(report: Report) -> Iterator[_Line]:
-    for pull in phrases.shown(report):
-        yield from _pull(pull.but(notices=tuple(note for note in pull.notices if note not in report.notices)))
+    for pull in phrases.sections(report):
+        yield from _pull(pull)
         yield _BLANK
     for reason, pulls in phrases.skips(report).items():
         yield _line(0, (f"Skipped {len(pulls):,} ({reason}): {_paths(map(phrases.label, pulls), 5)}", "dim"))
     for notice in report.notices:
         yield _line(0, ("Note: ", "yellow"), notice)
+    yield from (_gate(0, gate) for gate in phrases.shared_gates(report))
     for failure in report.failures:
         yield _line(0, (f"Failed ({failure.reason}): ", "bold red"), failure.message)
     if not report.campaign_id:  # there was nothing to start one for
@@ -128,15 +129,15 @@ def _accounts(pull: PullRequestReport) -> Iterator[_Line]:
         yield _line(1, (f"Dropped findings: {counts}", "dim"))
     for notice in pull.notices:
         yield _line(1, ("Note: ", "yellow"), notice)
-    for gate in pull.gates:
-        if gate.state != "passed":
-            yield _line(
-                1, (f"Gate {gate.name} {gate.state}: {gate.detail}", "yellow" if gate.state == "failed" else "dim")
-            )
+    yield from (_gate(1, gate) for gate in pull.gates)
     if pull.review_url:
         yield _line(1, "Published: ", pull.review_url)
     if pull.merge:
         yield _line(1, (phrases.merge(pull), "green" if pull.merge.outcome == "merged" else "yellow"))
+
+
+def _gate(depth: int, gate: Gate) -> _Line:
+    return _line(depth, (phrases.unpassed(gate), "yellow" if gate.state == "failed" else "dim"))
 
 
 def _finding(finding: Finding) -> Iterator[_Line]:
@@ -174,6 +175,8 @@ def _plan(plan: Plan) -> Iterator[_Line]:
     yield _line(0, f"{pulls_to_review} to review with {plan.reviewer}: about {phrases.estimate(plan.estimate)}")
     yield _line(0, ("It fits the budget.", "green") if plan.fits else ("It does not fit the budget.", "bold red"))
     yield from (_line(1, advice) for advice in plan.advice)
+    if failed := sum(bool(pull.failure) for pull in planned):
+        yield _line(0, (f"{wording.count(failed, 'pull request')} could not be planned.", "bold red"))
 
 
 def _pull_plan(pull: PullRequestPlan) -> Iterator[_Line]:

@@ -122,6 +122,14 @@ def test_a_local_branch_goes_by_its_name(format):
     assert "feature/coupons" in document and "shop#7" not in document
 
 
+@pytest.mark.parametrize("format", ["text", "markdown"])
+def test_a_gate_that_holds_back_every_review_is_told_once(format):
+    shared, own = Gate(name="evaluation", state="unknown", detail="Never run."), Gate(name="budget", state="failed")
+    document = render(report(pull_report(gates=(shared,)), pull_report(number=8, gates=(own, shared))), format)
+    assert (document.count("Never run."), document.count("gate budget (failed)")) == (1, 1)
+    assert "gate" not in render(report(pull_report(url="", gates=(own, shared))), format)
+
+
 def test_json_is_the_report():
     assert Report.model_validate_json(render(FULL, "json")) == FULL
 
