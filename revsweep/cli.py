@@ -1,14 +1,15 @@
 """The command line. Commands import the engine only once they run, so that `--help` answers at once."""
 
 import gc
-import io
 import os
 import sys
 from typing import Annotated, NoReturn
 
 import typer
 
-from revsweep.commands import evaluate, inspect, operate, replay, review, rules, run, schedule, setup
+from revsweep.commands import evaluate, inspect, operate, replay, review, rules, run, schedule, setup, streams
+
+_INTERRUPTED = 130  # how Typer ends on Ctrl-C
 
 app = typer.Typer(
     help="Review every open pull request with a model, and finish the job whatever happens.",
@@ -41,25 +42,30 @@ def _options(
 
 def main() -> NoReturn:
     gc.set_threshold(50_000, 20, 20)  # by default the collector keeps rescanning the imports' long-lived objects
-    code: object = 0
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a locale that lacks a character must not lose the report
+    streams.guard()
+    code = 2
+    try:
+        code = _run()
+        sys.stdout.flush()
+        # A reader that has seen enough, such as `head`, is no failure.
+        if (failure := streams.output_failure()) and not isinstance(failure, BrokenPipeError):
+            code = 2
+            print(f"revsweep: cannot write the output ({failure.strerror}). Send it elsewhere.", file=sys.stderr)
+        sys.stderr.flush()
+    finally:
+        os._exit(code)  # all that matters is stored, so do not wait for a thread that is stuck on a stalled host
+
+
+def _run() -> int:
     try:
         app(prog_name="revsweep")
     except SystemExit as stop:
-        code = stop.code
+        if stop.code == _INTERRUPTED:
+            print("Stopped.", file=sys.stderr)
+        return int(stop.code or 0) if stop.code in (None, 0, 1) else 2
     except Exception as error:
         from revsweep.commands.console import explain
 
         explain(error)
-        code = 2
-    _leave(code if isinstance(code, int) else 0 if code is None else 2)
-
-
-def _leave(code: int) -> NoReturn:
-    """All that matters is stored. Do not wait for a thread that is still stuck on a stalled host."""
-    try:
-        sys.stdout.flush()
-        sys.stderr.flush()
-    finally:
-        os._exit(code)
+        return 2
+    return 0

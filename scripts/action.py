@@ -21,7 +21,7 @@ def main() -> int:
     folder = Path(tempfile.mkdtemp(prefix="revsweep-", dir=os.environ["RUNNER_TEMP"]))
     saved = folder / "report.json"
     try:
-        code, last_words = _revsweep([*_flags(), "--output", str(saved), "--", *_targets()], folder)
+        code, last_words = _revsweep([*_flags(), "--format=json", "--output", str(saved), "--", *_targets()], folder)
     except Fault as fault:
         code, last_words = 2, f"revsweep: {fault}"
         print(plain(last_words), file=sys.stderr)

@@ -9,6 +9,7 @@ from contextlib import aclosing, closing
 from pathlib import Path
 from typing import Literal, cast
 
+from revsweep.campaigns.preflight import check_review_settings, git_version
 from revsweep.config.environment import load_environment
 from revsweep.config.loading import load_settings
 from revsweep.contracts.base import Contract, Versioned
@@ -20,17 +21,14 @@ from revsweep.contracts.settings import ModelSettings, Settings
 from revsweep.engine.binary import find_temporal
 from revsweep.engine.session import open_engine
 from revsweep.providers import registry as providers
-from revsweep.review.prompts import check_settings
 from revsweep.scm import registry as hosts
 from revsweep.scm.addresses import configured_hosts
-from revsweep.scm.git import Git
 from revsweep.scm.sandbox import run_sandboxed
 from revsweep.secrets import redact
 from revsweep.store.store import Store
 
 State = Literal["ok", "warning", "failed"]
 _EXIT_CODES: dict[State, int] = {"ok": 0, "warning": 1, "failed": 2}
-_OLDEST_GIT = (2, 32)
 _CALL_SECONDS = 120.0
 _UNTRIED = "--live tries it."
 _SECRET_VARIABLE = re.compile(r"_(?:KEY|TOKEN|SECRET)(?:_|$)")
@@ -63,7 +61,7 @@ async def diagnose(config: Path | None, flags: Mapping[str, object], *, live: bo
     settings = environment = None
     try:
         loaded = load_settings(config, flags)
-        check_settings(loaded.settings)
+        check_review_settings(loaded.settings)
         settings = loaded.settings
         checks.append(_passed("configuration", f"Read {loaded.path}." if loaded.path else "No file, so the defaults."))
     except Fault as fault:
@@ -87,10 +85,7 @@ async def diagnose(config: Path | None, flags: Mapping[str, object], *, live: bo
 
 
 async def _git() -> str:
-    version = Git(Path("/")).text("--version").removeprefix("git version ")
-    if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
-        raise Fault(Reason.MISCONFIGURED, f"Git {version} is too old. Install Git 2.32 or later.")
-    return f"Git {version}."
+    return f"Git {git_version()}."
 
 
 async def _temporal(environment: Environment, live: bool) -> str:

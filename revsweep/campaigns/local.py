@@ -15,7 +15,7 @@ from revsweep.scm.local import LocalSource
 from revsweep.scm.snapshot import prune_snapshots, snapshot
 
 _PATHS_NAMED = 3
-_MERGE_GATES = ("unchanged_head", "evaluation")
+_SNAPSHOTS = "snapshots"
 
 
 @dataclass(frozen=True)
@@ -45,14 +45,19 @@ class LocalChange:
 def snapshot_folder(home: Path, settings: Settings) -> Path:
     """Rid of the snapshots that have not been used for as long as a mirror is kept."""
     with suppress(OSError):  # the next command will do it
-        prune_snapshots(home / "snapshots", settings.retention.mirrors)
-    return home / "snapshots"
+        prune_snapshots(home / _SNAPSHOTS, settings.retention.mirrors)
+    return home / _SNAPSHOTS
 
 
 def snapshot_spec(repository: Path, settings: Settings, pinned: tuple[str, ...] = ()) -> CampaignSpec:
     """A snapshot has made-up branches and authors, so the rules for skipping pull requests do not apply."""
     target = Target(host=HostRef(kind="local", url=str(repository)), name=repository.name)
     return CampaignSpec(targets=(target,), settings=settings.but(skip=SkipSettings()), pinned=pinned)
+
+
+def is_snapshot(spec: CampaignSpec) -> bool:
+    """Whether `review` or `eval` started it."""
+    return any(each.host.kind == "local" and Path(each.host.url).match(f"{_SNAPSHOTS}/*/*") for each in spec.targets)
 
 
 def review_spec(home: Path, cwd: Path, change: LocalChange, loaded: Loaded) -> CampaignSpec | None:
@@ -64,14 +69,10 @@ def review_spec(home: Path, cwd: Path, change: LocalChange, loaded: Loaded) -> C
 
 
 def described(report: Report, change: LocalChange) -> Report:
-    """In the user's terms, not the snapshot's, and without the gates that only a pull request can use."""
+    """In the user's terms, not the snapshot's."""
     on_branch = change.stdin is None and not change.paths
     pulls = tuple(
-        pull.but(
-            title=f"{pull.title} ({change})" if on_branch else f"({change})",
-            gates=tuple(gate for gate in pull.gates if gate.name not in _MERGE_GATES),
-        )
-        for pull in report.pull_requests
+        pull.but(title=f"{pull.title} ({change})" if on_branch else f"({change})") for pull in report.pull_requests
     )
     return report.but(targets=(str(change),), pull_requests=pulls)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from revsweep.activities.intake import Intake
 from revsweep.activities.services import Services
 from revsweep.activities.survey import Survey
-from revsweep.campaigns.preflight import check_spec, check_targets
+from revsweep.campaigns.preflight import check_spec, check_targets, git_version
 from revsweep.campaigns.reports import notices
 from revsweep.contracts.campaign import CampaignSpec
 from revsweep.contracts.events import Listed, Skip
@@ -29,6 +29,7 @@ class _Surveyed:
 
 def plan(services: Services, spec: CampaignSpec) -> Plan:
     check_spec(services, spec)
+    git_version()
     check_targets(services, spec)
     intake = Intake(services, spec)
     scopes, failures = intake.scopes()

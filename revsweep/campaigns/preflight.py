@@ -1,23 +1,43 @@
 """Mistakes that can be caught before anything is paid for."""
 
 import asyncio
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from revsweep.activities.delivery import evaluation_required
 from revsweep.activities.services import Services
 from revsweep.contracts.campaign import CampaignSpec
 from revsweep.contracts.failures import TRANSIENT, Fault, Reason
+from revsweep.contracts.guidance import Brief, Guidance
 from revsweep.contracts.scm import PullRef, Target
 from revsweep.contracts.settings import ModelSettings, Settings
 from revsweep.contracts.usage import Usage
 from revsweep.providers import registry
 from revsweep.providers.pricing import cost
+from revsweep.review.exclusions import Policy
 from revsweep.review.fingerprints import qualification
 from revsweep.review.prompts import check_settings
+from revsweep.scm.git import Git
 
 # A re-run may name thousands of pull requests. A typing mistake is among the first few.
 _TARGETS_CHECKED = 20
+_OLDEST_GIT = (2, 32)
+
+
+def git_version() -> str:
+    """Raises `Fault` if Git is missing or too old."""
+    version = Git(Path("/")).text("--version").removeprefix("git version ")
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
+        raise Fault(Reason.MISCONFIGURED, f"Git {version} is too old. Install Git 2.32 or later.")
+    return version
+
+
+def check_review_settings(settings: Settings) -> None:
+    """Refuse the lenses, templates and patterns that every pull request would fail on."""
+    check_settings(settings)
+    Policy(Brief(settings=settings, guidance=Guidance()))
 
 
 def check_spec(services: Services, spec: CampaignSpec) -> None:
@@ -25,14 +45,14 @@ def check_spec(services: Services, spec: CampaignSpec) -> None:
     settings = spec.settings
     if spec.merge and not settings.merge.enabled:
         raise Fault(Reason.INVALID_INPUT, "--merge needs `enabled = true` under [merge], in a file given by --config.")
-    check_settings(settings)
+    check_review_settings(settings)
     budget = settings.budget
     costed = any(each.max_cost is not None for each in (budget, budget.pull_request, budget.unit))
     for model in _models(settings):
         registry.abilities(model)
         if costed and cost(model, Usage(input_tokens=1, output_tokens=1)) is None:
-            message = f"A cost ceiling needs the price of {model.name}. Set [model] input_price and output_price."
-            raise Fault(Reason.INVALID_INPUT, message)
+            remedy = "Set input_price and output_price under [model], in a file given by --config."
+            raise Fault(Reason.INVALID_INPUT, f"A cost ceiling needs the price of {model.name}. {remedy}")
     if len({registry.abilities(model).is_model for model in _models(settings)}) > 1:
         raise Fault(Reason.INVALID_INPUT, "The static provider cannot be mixed with models. Remove the [tiers].")
     if spec.post and "post" in settings.quality.require_eval:
@@ -52,6 +72,7 @@ def check_targets(services: Services, spec: CampaignSpec) -> None:
 async def check_everything(services: Services, spec: CampaignSpec) -> None:
     """For a campaign that this process will run itself."""
     check_spec(services, spec)
+    await asyncio.to_thread(git_version)
     providers = [services.models.provider(model) for model in _models(spec.settings)]
     await asyncio.to_thread(check_targets, services, spec)
     for provider in providers:

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from revsweep.commands.options import BudgetFlags, Json, ModelFlags, ReviewFlags, add_commands, settings_flags
+from revsweep.commands.options import BudgetFlags, Json, ModelFlags, ReviewFlags, settings_flags
+from revsweep.commands.registering import add_commands
 
 
 def register(app: typer.Typer) -> None:
@@ -41,6 +42,6 @@ def eval_(
     flags = settings_flags(model, review, budget) | thresholds
     first = load_settings(model.config, flags)
     rivals = [load_rival(text, first, model.config, flags) for text in compare or ()]
-    evaluations = evaluating.evaluate([first, *rivals], load_cases(cases and cases.expanduser()), fresh=fresh)
+    evaluations = evaluating.evaluate([first, *rivals], load_cases(cases), fresh=fresh)
     evaluating.show(evaluations, json=json)
     raise typer.Exit(0 if evaluations[0].passed else 1)

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import aclosing
-from json import dumps
 
 from revsweep.campaigns import qualifying
 from revsweep.campaigns.rivals import rival_environment
 from revsweep.commands import session
-from revsweep.commands.console import emit, say
+from revsweep.commands.console import emit_json, say
 from revsweep.config.environment import load_environment
 from revsweep.config.loading import Loaded
 from revsweep.contracts.evaluation import Evaluation
@@ -63,7 +62,7 @@ async def _run(
 def show(evaluations: Sequence[Evaluation], *, json: bool) -> None:
     if json:
         first, *others = (evaluation.model_dump(mode="json") for evaluation in evaluations)
-        emit(dumps(first | {"compared": others}, indent=2))
+        emit_json(**first, compared=others)
     else:
         from rich.console import Console
 

@@ -1,12 +1,12 @@
 """`status` and `report`. Both read the store alone, so they start no Temporal."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from revsweep.commands.options import Campaign, Json, OutputFlags, add_commands
+from revsweep.commands.options import Campaign, Json, Output, OutputFlags, ReportFormat, Sarif
+from revsweep.commands.registering import add_commands
 
 _CAMPAIGNS = 20
 _PULLS = 50
@@ -40,8 +40,8 @@ def status(
     with session.store() as store:
         observer = Observer(store, "last" if campaign is None else campaign)
         if json:
-            for _ in watching.looks(observer, lambda: 0) if watch else ():
-                pass
+            if watch:
+                watching.wait(observer)
             emit(observer.look(limit).model_dump_json(indent=2))
         elif watch:
             watching.watch(observer, limit or _PULLS)
@@ -70,9 +70,9 @@ def _list(limit: int, page: int, *, json: bool) -> None:
 
 def report(
     campaign: Campaign,
-    format: Annotated[str | None, Option("--format", metavar="text|markdown|json|html", help="Default: text.")] = None,
-    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write the report here.")] = None,
-    sarif: Annotated[Path | None, Option(metavar="FILE", help="Also write SARIF 2.1.0 here.")] = None,
+    format: ReportFormat = None,
+    output: Output = None,
+    sarif: Sarif = None,
     json: Json = False,
 ) -> None:
     """Print a campaign's report from the journal, also after Temporal has forgotten the run."""

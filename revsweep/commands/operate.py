@@ -4,7 +4,6 @@ from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
-from typer.core import TyperCommand
 
 from revsweep.commands.options import (
     ActionFlags,
@@ -16,15 +15,15 @@ from revsweep.commands.options import (
     OutputFlags,
     ReviewFlags,
     SelectionFlags,
-    add_commands,
     settings_flags,
 )
+from revsweep.commands.registering import Command, add_commands
 
 _HTTP = "127.0.0.1:8787"
 _Reason = Annotated[str | None, Option(metavar="TEXT", help="Why. It is journalled with your login name.")]
 
 
-class _WithOptionalAddress(TyperCommand):
+class _WithOptionalAddress(Command):
     """Typer has no flag whose value may be left out."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
@@ -34,8 +33,7 @@ class _WithOptionalAddress(TyperCommand):
 
 
 def register(app: typer.Typer) -> None:
-    add_commands(app, worker)
-    app.registered_commands[-1].cls = _WithOptionalAddress
+    add_commands(app, worker, cls=_WithOptionalAddress)
     add_commands(app, rerun, pause, resume, cancel)
 
 
@@ -64,7 +62,7 @@ def rerun(
     budget: BudgetFlags,
     selection: SelectionFlags,
     failed: Annotated[bool, Option("--failed", help="Only what failed, stayed incomplete or was cancelled.")] = False,
-    batch: Annotated[int | None, Option(metavar="N", help="Only this batch of one pull request.")] = None,
+    batch: Annotated[int | None, Option(metavar="N", max=999_999, help="Only this batch of one pull request.")] = None,
     fresh: Annotated[bool, Option("--fresh", help="Ask the model again, instead of using cached answers.")] = False,
     reason: _Reason = None,
     detach: Detach = False,

@@ -1,13 +1,10 @@
 """Flags that several commands share. A command takes a group as one parameter."""
 
-import functools
-import inspect
-from collections.abc import Callable
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
 Targets = Annotated[
     list[str],
@@ -16,11 +13,17 @@ Targets = Annotated[
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Campaign = Annotated[str, Argument(metavar="CAMPAIGN", help="Its id, the start of its id, or `last`.")]
 Detach = Annotated[bool, Option("--detach", help="Hand the campaign to a worker, and print its id.")]
-Config = Annotated[Path | None, Option(metavar="FILE", help="Trusted settings. Default: ./revsweep.toml, untrusted.")]
+Config = Annotated[Path | None, Option(metavar="FILE", help="Trusted settings. Default: revsweep.toml, untrusted.")]
+ReportFormat = Annotated[
+    str | None,
+    Option("--format", metavar="text|markdown|json|html|sarif", help="Default: by the ending of --output, else text."),
+]
+Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write the report here.")]
+Sarif = Annotated[Path | None, Option(metavar="FILE", help="Also write SARIF 2.1.0 here.")]
 
 
-def _text(metavar: str, help: str, *names: str) -> Any:
-    return Option(*names, metavar=metavar, help=help, show_default=False)
+def _text(metavar: str, help: str) -> Any:
+    return Option(metavar=metavar, help=help, show_default=False)
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class ModelFlags:
 class ReviewFlags:
     profile: Annotated[str | None, _text("fast|full|deep|security", "Which steps a review takes.")] = None
     preset: Annotated[str | None, _text("strict|lenient", "Sets the three thresholds below.")] = None
-    min_severity: Annotated[str | None, _text("SEVERITY", "Drop milder findings.")] = None
+    min_severity: Annotated[str | None, _text("SEVERITY", "Drop milder findings: blocker, high, medium or low.")] = None
     min_confidence: Annotated[float | None, _text("0..1", "Drop less certain findings. Default: 0.5.")] = None
     block: Annotated[str | None, _text("SEVERITY", "Exit 1 at or above this. Default: blocker.")] = None
     votes: Annotated[int | None, _text("N", "Sceptical votes on each finding. Default: 3.")] = None
@@ -76,9 +79,9 @@ class ActionFlags:
 @dataclass(frozen=True)
 class OutputFlags:
     json: Json = False
-    format: Annotated[str | None, _text("text|markdown|json|html", "The report's format.", "--format")] = None
-    output: Annotated[Path | None, _text("FILE", "Write the report here.", "--output", "-o")] = None
-    sarif: Annotated[Path | None, _text("FILE", "Also write SARIF 2.1.0 here.")] = None
+    format: ReportFormat = None
+    output: Output = None
+    sarif: Sarif = None
     no_fail: Annotated[bool, Option("--no-fail", help="Exit 0 in spite of blocking findings.")] = False
 
 
@@ -101,29 +104,3 @@ def settings_flags(*groups: object) -> dict[str, object]:
                 flags["skip.bases"] = group.base or None
                 flags |= {f"skip.{name}": False for name in ("drafts", "forks") if given[name]}
     return flags
-
-
-def add_commands(app: Typer, *commands: Callable[..., None]) -> None:
-    """Each is named after its function, less a trailing underscore."""
-    for command in commands:
-        app.command(command.__name__.rstrip("_"))(_with_option_groups(command))
-
-
-def _with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer the fields of each dataclass parameter as flags of their own."""
-    parameters = inspect.signature(command).parameters.values()
-    groups: dict[str, Any] = {each.name: each.annotation for each in parameters if is_dataclass(each.annotation)}
-    flat = [
-        part.replace(kind=inspect.Parameter.KEYWORD_ONLY)
-        for each in parameters
-        for part in (inspect.signature(each.annotation).parameters.values() if each.name in groups else [each])
-    ]
-
-    @functools.wraps(command)
-    def flattened(**given: Any) -> None:
-        built = {name: group(**{f.name: given.pop(f.name) for f in fields(group)}) for name, group in groups.items()}
-        command(**given, **built)
-
-    vars(flattened)["__signature__"] = inspect.Signature(flat)
-    flattened.__annotations__ = {each.name: each.annotation for each in flat}
-    return flattened

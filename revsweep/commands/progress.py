@@ -9,7 +9,8 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from revsweep.commands.console import say
 from revsweep.contracts.campaign import Control
 from revsweep.contracts.failures import Fault
-from revsweep.contracts.report import Outcome
+from revsweep.output.phrases import tallied
+from revsweep.review.wording import count
 from revsweep.store.store import Store
 
 _Show = Callable[[int, int, str], None]
@@ -18,14 +19,14 @@ _BETWEEN_LINES = 5
 
 
 @asynccontextmanager
-async def showing_progress(store: Store, campaign: str) -> AsyncIterator[None]:
+async def showing_progress(store: Store, campaign: str, noun: str) -> AsyncIterator[None]:
     async def follow(show: _Show) -> None:
         while True:
             await asyncio.sleep(_REFRESH)
             with suppress(Fault):
                 show(*await asyncio.to_thread(_progress, store, campaign))
 
-    with _bar() if sys.stderr.isatty() else _lines() as show:
+    with _bar(noun) if sys.stderr.isatty() else _lines(noun) as show:
         following = asyncio.create_task(follow(show))
         try:
             yield
@@ -35,10 +36,9 @@ async def showing_progress(store: Store, campaign: str) -> AsyncIterator[None]:
 
 def _progress(store: Store, campaign: str) -> tuple[int, int, str]:
     tally, spent = store.journal.tallies([campaign])[campaign], store.budgets.spent(campaign)
-    words = {Outcome.FINDINGS: "with findings"}
-    facts = [f"{count} {words.get(outcome, outcome)}" for outcome, count in sorted(tally.outcomes.items())]
+    facts = tallied(tally.outcomes)
     if spent.calls:
-        facts.append(f"{spent.calls:.0f} model call{'s' if spent.calls > 1 else ''}")
+        facts.append(count(round(spent.calls), "model call"))
     if store.campaigns.standing(campaign).control is Control.PAUSE:
         facts.append(f"paused until `revsweep resume {campaign}`")
     elif waits := sorted(set(store.waits.of(campaign).values())):
@@ -47,24 +47,24 @@ def _progress(store: Store, campaign: str) -> tuple[int, int, str]:
 
 
 @contextmanager
-def _bar() -> Iterator[_Show]:
+def _bar(noun: str) -> Iterator[_Show]:
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
     facts = TextColumn("{task.description}", markup=False)
     columns = SpinnerColumn(), BarColumn(20), MofNCompleteColumn(), TimeElapsedColumn(), facts
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("listing pull requests", total=None)
+        task = bar.add_task(f"listing {noun}s", total=None)
         yield lambda done, total, text: bar.update(task, completed=done, total=total or None, description=text or None)
 
 
 @contextmanager
-def _lines() -> Iterator[_Show]:
+def _lines(noun: str) -> Iterator[_Show]:
     last, said_at = "", 0.0
 
     def show(done: int, total: int, text: str) -> None:
         nonlocal last, said_at
-        line = f"{done} of {total} pull requests done{': ' if text else ''}{text}"
+        line = f"{done:,} of {count(total, noun)} done{': ' if text else ''}{text}"
         if total and line != last and time.monotonic() - said_at >= _BETWEEN_LINES:
             say(line)
             last, said_at = line, time.monotonic()

@@ -1,20 +1,16 @@
 """`replay`."""
 
-from typing import Annotated
-
 import typer
 
-from revsweep.commands.options import Json, add_commands
+from revsweep.commands.options import Campaign, Json
+from revsweep.commands.registering import add_commands
 
 
 def register(app: typer.Typer) -> None:
     add_commands(app, replay)
 
 
-def replay(
-    campaign: Annotated[str, typer.Argument(metavar="CAMPAIGN", help="Its id, the start of its id, or `last`.")],
-    json: Json = False,
-) -> None:
+def replay(campaign: Campaign, json: Json = False) -> None:
     """Replay a campaign's histories against today's code, and check that its journal folds to the same report."""
     from revsweep.commands import session
     from revsweep.commands.console import emit

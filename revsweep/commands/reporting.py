@@ -1,6 +1,5 @@
 """Delivering a report where the flags say."""
 
-import os
 from pathlib import Path
 from typing import cast
 
@@ -17,9 +16,14 @@ def chosen_format(flags: OutputFlags) -> Format:
     """By flag, else by the ending of the output file. Call it early: it raises on a mistake."""
     named = flags.format and flags.format.strip().lower()
     if named and named not in _FORMATS:
-        raise Fault(Reason.INVALID_INPUT, f"--format {flags.format} is unknown. Use text, markdown, json or html.")
+        raise Fault(Reason.INVALID_INPUT, "--format takes text, markdown, json, html or sarif.")
     if flags.json and named not in (None, "json"):
         raise Fault(Reason.INVALID_INPUT, f"--json and --format {named} contradict each other. Give one.")
+    for flag, path, way in (("--output", flags.output, "Leave it out"), ("--sarif", flags.sarif, "Use --format sarif")):
+        if path == Path("-"):
+            raise Fault(Reason.INVALID_INPUT, f"{flag} takes a file. {way} to print on standard output.")
+    if flags.output and flags.output == flags.sarif:
+        raise Fault(Reason.INVALID_INPUT, "--output and --sarif name the same file. Give each its own.")
     ending = flags.output.suffix.lower().removeprefix(".") if flags.output else ""
     return cast(Format, "json" if flags.json else _FORMATS.get(named or ending, "text"))
 
@@ -27,7 +31,7 @@ def chosen_format(flags: OutputFlags) -> Format:
 def deliver(report: Report, flags: OutputFlags) -> bool:
     """False if a file could not be written. The report is then printed, so that nothing is lost."""
     format = chosen_format(flags)
-    saved = flags.output is not None and _write(flags.output, render(report, format))
+    saved = flags.output is not None and _write(flags.output, report, format)
     if flags.json or (flags.output and not saved) or (not flags.output and format != "text"):
         emit(render(report, format))
     else:
@@ -36,14 +40,15 @@ def deliver(report: Report, flags: OutputFlags) -> bool:
         from revsweep.output.text import print_report
 
         print_report(report, Console())
-    sarif_saved = flags.sarif is None or _write(flags.sarif, render(report, "sarif"))
+    sarif_saved = flags.sarif is None or _write(flags.sarif, report, "sarif")
     return sarif_saved and (saved or flags.output is None)
 
 
-def _write(path: Path, text: str) -> bool:
+def _write(path: Path, report: Report, format: Format) -> bool:
     try:
-        path.expanduser().write_text(text, encoding="utf-8")
+        path.write_text(render(report, format), encoding="utf-8")
     except OSError as error:
-        say(f"revsweep: cannot write {path} ({os.strerror(error.errno or 0)}). `revsweep report last` writes it again.")
+        again = f", with `revsweep report {report.campaign_id}`" if report.campaign_id else ""
+        say(f"revsweep: cannot write {path} ({error.strerror}). Write it elsewhere{again}.")
         return False
     return True

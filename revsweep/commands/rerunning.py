@@ -7,6 +7,7 @@ from pathlib import Path
 
 from revsweep.activities.services import Services
 from revsweep.campaigns import reruns
+from revsweep.campaigns.qualifying import is_evaluation
 from revsweep.commands.console import emit, emit_json
 from revsweep.commands.controlling import login
 from revsweep.commands.options import ActionFlags, OutputFlags
@@ -77,6 +78,9 @@ class _Resolver:
         return None
 
     def _of_campaign(self, record: CampaignRecord) -> CampaignSpec:
+        if is_evaluation(record.spec):
+            message = f"Campaign {record.id} is an evaluation, which a re-run would not score. Use `revsweep eval`."
+            raise Fault(Reason.INVALID_INPUT, message)
         request = self._request
         spec = reruns.rerun_spec(self._store, record.id, failed=request.failed, batch=request.batch, by=login())
         return self._keeping_settings(record, spec.targets)

@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from revsweep.commands.options import BudgetFlags, ModelFlags, OutputFlags, ReviewFlags, add_commands
+from revsweep.commands.options import BudgetFlags, ModelFlags, OutputFlags, ReviewFlags
+from revsweep.commands.registering import add_commands
 
 _MOST_PIPED = 100_000_001  # one byte over what a snapshot takes, so that an endless pipe is refused too
 

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from revsweep.commands.options import Config, Json, add_commands
+from revsweep.commands.options import Config, Json
+from revsweep.commands.registering import add_commands
 
 if TYPE_CHECKING:
     from revsweep.contracts.feedback import SyncReport
@@ -54,10 +55,8 @@ def list_(
     json: Json = False,
 ) -> None:
     """List the rules."""
-    import orjson
-
     from revsweep.commands import session
-    from revsweep.commands.console import emit
+    from revsweep.commands.console import emit, emit_json
     from revsweep.contracts.failures import Fault, Reason
     from revsweep.contracts.guidance import RuleStatus
 
@@ -68,8 +67,7 @@ def list_(
     with session.store() as store:
         rules = sorted(store.rules.all(wanted), key=lambda rule: (list(RuleStatus).index(rule.status), rule.repository))
     if json:
-        listing = {"schema_version": 1, "rules": [rule.model_dump(mode="json") for rule in rules]}
-        emit(orjson.dumps(listing, option=orjson.OPT_INDENT_2).decode())
+        emit_json(rules=rules)
     else:
         emit("\n".join(map(_entry, rules)) or "No rules. `revsweep rules sync` proposes some, and `add` takes yours.")
 
@@ -85,7 +83,7 @@ def show(rule_id: _Id, json: Json = False) -> None:
 
 
 def add(
-    text: Annotated[str, Argument(help="What the reviewer should do, in a sentence.")],
+    text: Annotated[str, Argument(metavar="TEXT", help="What the reviewer should do, in a sentence.")],
     repository: Annotated[str, Option(metavar="OWNER/REPO", help="Only here; owner/* works too.")] = "",
     path: Annotated[str, Option(metavar="PATTERN", help="Only for these files, as in .gitignore.")] = "",
     language: Annotated[str, Option(metavar="NAME", help="Only for this programming language.")] = "",
@@ -109,34 +107,39 @@ def add(
     emit(rule.model_dump_json(indent=2) if json else _entry(rule))
 
 
-def approve(rule_id: _Id) -> None:
+def approve(rule_id: _Id, json: Json = False) -> None:
     """Let a rule into the prompts. The pull requests of its repositories are reviewed again."""
-    _decide(rule_id, "approved")
+    _decide(rule_id, "approved", json=json)
 
 
-def reject(rule_id: _Id) -> None:
+def reject(rule_id: _Id, json: Json = False) -> None:
     """Keep a rule out of the prompts. It stays in the list."""
-    _decide(rule_id, "rejected")
+    _decide(rule_id, "rejected", json=json)
 
 
-def remove(rule_id: _Id) -> None:
+def remove(rule_id: _Id, json: Json = False) -> None:
     """Take a rule off the list. It is not proposed again."""
     from revsweep.commands import session
-    from revsweep.commands.console import emit
+    from revsweep.commands.console import emit, emit_json
     from revsweep.commands.controlling import login
 
     with session.store() as store:
-        emit(f"Removed {store.rules.remove(rule_id, login()).id}.")
+        removed = store.rules.remove(rule_id, login()).id
+    if json:
+        emit_json(id=removed, removed=True)
+    else:
+        emit(f"Removed {removed}.")
 
 
-def _decide(rule_id: str, status: str) -> None:
+def _decide(rule_id: str, status: str, *, json: bool) -> None:
     from revsweep.commands import session
     from revsweep.commands.console import emit
     from revsweep.commands.controlling import login
     from revsweep.contracts.guidance import RuleStatus
 
     with session.store() as store:
-        emit(_entry(store.rules.decide(rule_id, RuleStatus(status), login())))
+        rule = store.rules.decide(rule_id, RuleStatus(status), login())
+    emit(rule.model_dump_json(indent=2) if json else _entry(rule))
 
 
 def _repository(text: str) -> str:

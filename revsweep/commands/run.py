@@ -12,8 +12,8 @@ from revsweep.commands.options import (
     ReviewFlags,
     SelectionFlags,
     Targets,
-    add_commands,
 )
+from revsweep.commands.registering import add_commands
 
 
 def register(app: typer.Typer) -> None:

@@ -38,9 +38,13 @@ async def run_here(engine: Engine, services: Services, spec: CampaignSpec) -> Re
     async with launch.serving(client, services, spec) as launched:
         say(f"{'Resuming' if launched.resumed else 'Started'} campaign {launched.campaign}")
         try:
-            async with showing_progress(services.store, launched.campaign):
+            async with showing_progress(services.store, launched.campaign, _noun(spec)):
                 await launch.finish(client, services.store, launched.campaign)
         except asyncio.CancelledError:
             say(f"What was paid for is kept. Run the same command again to resume campaign {launched.campaign}.")
             raise
     return build_report(services.store, launched.campaign)
+
+
+def _noun(spec: CampaignSpec) -> str:
+    return "change" if all(target.host.kind == "local" for target in spec.targets) else "pull request"

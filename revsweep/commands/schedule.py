@@ -13,8 +13,8 @@ from revsweep.commands.options import (
     ReviewFlags,
     SelectionFlags,
     Targets,
-    add_commands,
 )
+from revsweep.commands.registering import add_commands
 
 _Name = Annotated[str, Argument(metavar="NAME", help="The schedule's name.")]
 

@@ -28,6 +28,7 @@ _TIDY_EVERY = 60
 async def serve(engine: Engine, loaded: Loaded, *, http: str | None, drain: str) -> None:
     """Until it is cancelled, which is how a signal arrives and so no failure."""
     seconds = _seconds(drain)
+    preflight.git_version()
     log_as_json()
     with suppress(asyncio.CancelledError):
         async with session.services(loaded.settings) as services, AsyncExitStack() as stack:

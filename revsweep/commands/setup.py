@@ -9,7 +9,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from revsweep.commands.options import Config, Json, ModelFlags, ReviewFlags, add_commands, settings_flags
+from revsweep.commands.options import Config, Json, ModelFlags, ReviewFlags, settings_flags
+from revsweep.commands.registering import add_commands
 
 _STATE_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 
@@ -24,8 +25,8 @@ def register(app: typer.Typer) -> None:
 
 
 def init(
-    provider: Annotated[str | None, Option(metavar="ID", help="To write down.", envvar="REVSWEEP_PROVIDER")] = None,
-    model: Annotated[str | None, Option(metavar="NAME", help="To write down.", envvar="REVSWEEP_MODEL")] = None,
+    provider: Annotated[str | None, Option(metavar="ID", help="For the files.", envvar="REVSWEEP_PROVIDER")] = None,
+    model: Annotated[str | None, Option(metavar="NAME", help="For the files.", envvar="REVSWEEP_MODEL")] = None,
     workflow: Annotated[bool, Option("--workflow", help="Also write a GitHub workflow.")] = False,
     agent: Annotated[bool, Option("--agent", help="Also write a reviewer for a coding agent.")] = False,
     hook: Annotated[bool, Option("--hook", help="Also write a Git hook that warns of unreviewed merges.")] = False,
@@ -69,13 +70,13 @@ def doctor(
 
 def providers(json: Json = False) -> None:
     """List the providers: their transports, what each needs, and how each was tested."""
-    from revsweep.commands.console import emit
+    from revsweep.commands.console import emit, emit_json
     from revsweep.providers.catalog import PROVIDERS
 
     if json:
         fields = ("id", "kind", "transports", "needs", "key_variables", "base_url", "tested")
         rows = [{name: getattr(info, name) for name in fields} for info in PROVIDERS.values()]
-        emit(dumps({"schema_version": 1, "providers": rows}, indent=2))
+        emit_json(providers=rows)
         return
     width = max(map(len, PROVIDERS)) + 2
     for info in PROVIDERS.values():
@@ -111,7 +112,9 @@ def compose(
 
 
 def schema(
-    subject: Annotated[_Subject | None, Argument(case_sensitive=False, help="Default: both, in one object.")] = None,
+    subject: Annotated[
+        _Subject | None, Argument(metavar="[config|report]", case_sensitive=False, help="Default: both, in one object.")
+    ] = None,
 ) -> None:
     """Print the JSON Schemas of revsweep.toml and of the report."""
     from revsweep.commands.console import emit

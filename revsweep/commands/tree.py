@@ -7,7 +7,7 @@ from revsweep.campaigns.status import CampaignLine, CampaignStatus, Gauge, PullS
 from revsweep.commands.columns import columns
 from revsweep.contracts.report import Outcome
 from revsweep.contracts.runs import Phase
-from revsweep.output.phrases import duration
+from revsweep.output.phrases import duration, tallied
 from revsweep.output.terminal import plain
 from revsweep.review.inert import clip
 from revsweep.review.wording import count, some
@@ -23,7 +23,7 @@ _GAUGES: dict[str, tuple[Callable[[float], str], str]] = {
     "calls": ("{:,.0f}".format, " calls"),
     "tokens": ("{:,.0f}".format, " tokens"),
     "cost": ("${:,.2f}".format, ""),
-    "seconds": (lambda seconds: duration(seconds).removesuffix(" 0 min"), ""),
+    "seconds": (duration, ""),
 }
 
 
@@ -94,14 +94,15 @@ def _gauge(name: str, gauge: Gauge) -> str:
 
 
 def _outcomes(campaign: CampaignLine) -> str:
-    words = {Outcome.FINDINGS: "with findings"}
-    parts = [f"{campaign.outcomes[each]:,} {words.get(each, each)}" for each in Outcome if each in campaign.outcomes]
+    parts = tallied(campaign.outcomes)
     unfinished = campaign.total - sum(campaign.outcomes.values())
     return ", ".join([*parts, f"{unfinished:,} unfinished"] if unfinished else parts)
 
 
 def _pull(pull: PullStatus) -> _Node:
     name, title = f"{pull.repository}#{pull.number}", clip(pull.title, _TITLE)
+    if not pull.url:  # a local branch, whose number means nothing to a reader
+        name, title = f"{pull.repository} {title}", ""
     if pull.outcome:
         state = count(pull.finding_count, "finding") if pull.outcome is Outcome.FINDINGS else pull.outcome.value
         return _Node(

@@ -10,6 +10,7 @@ from rich.text import Text
 
 from revsweep.campaigns.status import CampaignStatus, Observer
 from revsweep.commands.console import emit
+from revsweep.commands.streams import output_failure
 from revsweep.commands.tree import Line, lines
 from revsweep.contracts.failures import TRANSIENT, Fault
 from revsweep.output.terminal import plain
@@ -34,7 +35,13 @@ def watch(observer: Observer, limit: int) -> None:
             _changes(observer, limit)
 
 
-def looks(observer: Observer, limit: Callable[[], int]) -> Iterator[CampaignStatus]:
+def wait(observer: Observer) -> None:
+    with suppress(KeyboardInterrupt):
+        for _ in _looks(observer, lambda: 0):
+            pass
+
+
+def _looks(observer: Observer, limit: Callable[[], int]) -> Iterator[CampaignStatus]:
     """The last one is of the campaign's end."""
     while True:
         try:
@@ -49,18 +56,20 @@ def looks(observer: Observer, limit: Callable[[], int]) -> Iterator[CampaignStat
 
 def _live(observer: Observer, console: Console) -> None:
     with Live(console=console, auto_refresh=False, vertical_overflow="crop") as live:
-        for status in looks(observer, lambda: console.height):
+        for status in _looks(observer, lambda: console.height):
             live.update(_text(lines(status, console.height - 1)), refresh=True)
 
 
 def _changes(observer: Observer, limit: int) -> None:
     said: dict[str, str] = {}
-    for status in looks(observer, lambda: limit):
+    for status in _looks(observer, lambda: limit):
         now = {line.where: line.state for line in lines(status) if line.state}
         if status.ended or not said:
             emit("\n".join(line.text for line in lines(status)))
         elif changed := [f"{where}: {state}" for where, state in now.items() if said.get(where) != state]:
             emit(plain("\n".join(changed)))
+        if output_failure():
+            return
         said = now
 
 

@@ -43,6 +43,7 @@ def test_a_result_is_free_of_labels_and_surroundings_and_paid_for_once(here, cli
     assert (stricter.code, len(here.model.calls), campaigns(here)) == (1, calls, 1)
     assert "failed" in stricter.stdout and "0.6, 0.9" in stricter.stdout
 
+    assert "Use `revsweep eval`" in cli("rerun", "last").stderr
     assert evaluate("--fresh").code == 0
     assert len(here.model.calls) == 2 * calls
 

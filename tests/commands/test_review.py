@@ -26,7 +26,7 @@ def test_a_branch_is_reviewed_in_its_own_terms_and_paid_for_once(here, cli, chec
     blocked = cli("review", "--base", "main", "--block", "high", "--json")
 
     assert text.stdout.startswith("cwd feature (commits since the default branch) · 1 finding: 1 high\n")
-    assert "len(items)" in text.stdout and "pull request" not in text.stdout
+    assert "len(items)" in text.stdout and "pull request" not in text.stdout + text.stderr
     assert (text.code, blocked.code, found(blocked)) == (0, 1, flaws(files))
     assert "snapshots" not in text.stdout + blocked.stdout
     assert len(here.model.calls) == calls
