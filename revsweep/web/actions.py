@@ -14,6 +14,7 @@ from temporalio.client import Client
 
 from revsweep.campaigns import launch, schedules
 from revsweep.campaigns.control import bury, control
+from revsweep.campaigns.local import is_snapshot
 from revsweep.campaigns.reruns import rerun_spec
 from revsweep.contracts.campaign import Address, CampaignSpec, Control
 from revsweep.contracts.events import Listed
@@ -50,13 +51,16 @@ class Actions:
         return _see(path("campaigns", await launch.start(self._client, self._store, spec, own_queue=False)))
 
     def _rerun_spec(self, request: Request, form: Mapping[str, str]) -> CampaignSpec:
-        campaign = campaign_in(self._store, request).id
+        record = campaign_in(self._store, request)
+        if is_snapshot(record.spec):
+            message = "This campaign belongs to `revsweep review` or `revsweep eval`. Run that command again."
+            raise Fault(Reason.INVALID_INPUT, message)
         spec = rerun_spec(
             self._store,
-            campaign,
+            record.id,
             failed=form.get("failed") == "yes",
             fresh=form.get("fresh") == "yes",
-            pull=self._ref(Address(campaign=campaign, pull=form["pull"])) if "pull" in form else None,
+            pull=self._ref(Address(campaign=record.id, pull=form["pull"])) if "pull" in form else None,
             by=_who(request),
             reason=form.get("reason"),
         )

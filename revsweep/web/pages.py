@@ -12,9 +12,9 @@ from temporalio.client import Client
 
 from revsweep.activities.campaign import UNFINISHED
 from revsweep.campaigns.reports import build_report, pull_report
-from revsweep.campaigns.schedules import list_schedules
+from revsweep.campaigns.schedules import ScheduleInfo, show
 from revsweep.contracts.campaign import Address
-from revsweep.contracts.failures import Fault
+from revsweep.contracts.failures import Fault, Reason
 from revsweep.contracts.guidance import RuleStatus
 from revsweep.contracts.lifecycle import fold
 from revsweep.contracts.report import Outcome
@@ -26,7 +26,7 @@ from revsweep.web.plots import SPANS, plots
 from revsweep.web.rendering import Renderer
 from revsweep.web.timeline import timeline
 
-_CAMPAIGNS, _PULLS, _FINDINGS, _MOMENTS, _RULES = 25, 50, 25, 100, 25
+_CAMPAIGNS, _PULLS, _FINDINGS, _MOMENTS, _RULES, _SCHEDULES = 25, 50, 25, 100, 25, 10
 _PATIENCE = 3
 
 
@@ -35,13 +35,25 @@ class Pages:
         self._store, self._client, self._render = store, client, renderer.page
 
     async def overview(self, request: Request) -> Response:
+        names = await run_in_threadpool(self._store.schedules.names)
+        page = Page.asked(request, len(names), _SCHEDULES, "schedules")
         try:
-            schedules = await asyncio.wait_for(list_schedules(self._client, self._store), _PATIENCE)
+            schedules = await asyncio.wait_for(self._schedules(page.of(names)), _PATIENCE)
         except (Fault, TimeoutError):  # the rest comes from the store, and matters most when Temporal is away
             schedules = None
-        return await run_in_threadpool(self._overview, request, schedules)
+        return await run_in_threadpool(self._overview, request, schedules, page)
 
-    def _overview(self, request: Request, schedules: Sequence[object] | None) -> Response:
+    async def _schedules(self, names: Sequence[str]) -> list[ScheduleInfo]:
+        found = []
+        for name in names:
+            try:
+                found.append(await show(self._client, self._store, name))
+            except Fault as fault:  # one that Temporal has lost must not hide the others
+                if fault.reason is Reason.ENGINE_UNAVAILABLE:
+                    raise
+        return found
+
+    def _overview(self, request: Request, schedules: Sequence[ScheduleInfo] | None, schedules_page: Page) -> Response:
         page = Page.asked(request, self._store.statistics.campaign_count(), _CAMPAIGNS)
         records = self._store.campaigns.recent(page.size, page.offset)
         span = SPANS.get(request.query_params.get("span", ""), SPANS["latest"])
@@ -52,6 +64,7 @@ class Pages:
             records=records,
             tallies=self._store.journal.tallies([record.id for record in records]),
             schedules=schedules,
+            schedules_page=schedules_page,
             spans=SPANS,
             span=span,
             plots=plots(self._store.statistics, span, time.time()),

@@ -6,6 +6,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from revsweep.activities.campaign import close
 from revsweep.campaigns import schedules
+from revsweep.campaigns.local import snapshot_folder, snapshot_spec
 from revsweep.campaigns.timetable import timetable
 from revsweep.contracts.report import CampaignOutcome
 from revsweep.contracts.settings import RetentionSettings
@@ -84,6 +85,24 @@ async def test_a_button_publishes_only_when_asked_and_never_merges(world, site):
         assert "no button does" in (await site.http.post("/schedules/merges/trigger")).text
     finally:
         await schedules.remove(site.client, site.store, "merges")
+
+
+async def test_a_snapshot_is_not_run_again(world, site):
+    settings = world.settings()
+    enlist(site.store, "local", snapshot_spec(snapshot_folder(world.home, settings) / "digest" / "shop", settings))
+    assert "Re-run" not in (await site.http.get("/campaigns/local")).text
+    assert "Run that command again" in (await site.http.post("/campaigns/local/rerun")).text
+
+
+async def test_schedules_are_paged_past_those_that_temporal_has_lost(world, site):
+    for number in range(10):
+        site.store.schedules.put(f"lost-{number}", world.spec())
+    await schedules.add(site.client, site.store, "paged", world.spec(), timetable(cron="0 0 1 1 *"))
+    try:
+        first, second = [(await site.http.get(f"/?schedules={number}")).text for number in (1, 2)]
+    finally:
+        await schedules.remove(site.client, site.store, "paged")
+    assert "1–10 of 11" in first and "/schedules/paged" not in first and "/schedules/paged" in second
 
 
 async def test_metrics_follow_live_campaigns_and_retention(world, site):
