@@ -5,6 +5,7 @@ import logging
 import math
 import time
 from asyncio import to_thread
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from temporalio import activity
@@ -21,6 +22,7 @@ from revsweep.contracts.orders import Course, Opening, Page, RepositoryOrder
 from revsweep.contracts.report import CampaignOutcome
 from revsweep.contracts.runs import CampaignRun, Phase
 from revsweep.contracts.scm import Target
+from revsweep.store.campaigns import Standing
 from revsweep.store.store import Store
 
 _log = logging.getLogger(__name__)
@@ -33,6 +35,8 @@ UNFINISHED = (Phase.QUEUED, Phase.REVIEWING, Phase.REVIEWED)
 class CampaignSteps:
     def __init__(self, services: Services, intakes: Intakes) -> None:
         self._services, self._store, self._intakes = services, services.store, intakes
+        # The shared threads can all be waiting for a host, and the leases must not lapse meanwhile.
+        self._attendants = ThreadPoolExecutor(2, "revsweep-attend")
 
     @activity.defn
     async def open_campaign(self, opening: Opening) -> Course:
@@ -57,14 +61,17 @@ class CampaignSteps:
         """Runs for as long as the campaign does, on whichever worker is alive: renews its leases, turns its clock."""
         while not activity.is_worker_shutdown():
             with suppress(Fault):
-                standing = await to_thread(self._store.campaigns.tick, address.campaign)
-                if standing.finished:
+                if (await asyncio.wrap_future(self._attendants.submit(self._tick, address.campaign))).finished:
                     return
-                if standing.control is not Control.PAUSE:  # a pause should hold nobody else up
-                    await to_thread(self._store.leases.renew, address.campaign)
             with suppress(TimeoutError):
                 await asyncio.wait_for(activity.wait_for_worker_shutdown(), _TICK)
         raise handing_over()
+
+    def _tick(self, campaign: str) -> Standing:
+        standing = self._store.campaigns.tick(campaign)
+        if not (standing.finished or standing.control is Control.PAUSE):  # a pause should hold nobody else up
+            self._store.leases.renew(campaign)
+        return standing
 
     @activity.defn
     async def find_repositories(self, address: Address) -> CampaignStarted:

@@ -6,7 +6,7 @@ from revsweep.campaigns.reports import build_report
 from tests.support.github import rate_limited
 from tests.support.http import Response
 from tests.support.model import refusal
-from tests.support.world import change, commented, flaws, outcomes
+from tests.support.world import change, commented, flaws, outcomes, wait_until
 
 
 async def test_spent_credit_stops_every_call_and_keeps_what_was_paid_for(world):
@@ -113,3 +113,18 @@ async def test_a_worker_sends_its_key_only_to_its_own_endpoint(world):
         (pull,) = build_report(services.store, campaign).pull_requests
 
     assert (pull.outcome, pull.reason, world.model.calls) == ("incomplete", "misconfigured", [])
+
+
+async def test_a_worker_whose_threads_all_wait_for_the_host_still_shows_that_it_lives(world, monkeypatch):
+    monkeypatch.setattr("revsweep.worker._THREADS", 1)
+    monkeypatch.setattr("revsweep.activities.campaign._TICK", 0.05)
+    with world.store() as store:
+
+        def hang_until_a_tick(request, apply):
+            asked_at = time.time()
+            wait_until(lambda: (store.campaigns.get("last").standing.ticked_at or 0) > asked_at, 10)
+            return apply()
+
+        world.github.intercept = hang_until_a_tick
+
+        assert (await world.run(retry={"attempts": 1})).outcome == "complete"
