@@ -8,7 +8,7 @@ from revsweep.contracts.campaign import SERVICE_QUEUE, Address, CampaignSpec
 from revsweep.contracts.events import CampaignStarted, RepositoriesListed
 from revsweep.contracts.failures import Fault, Reason
 from revsweep.contracts.lifecycle import fold
-from revsweep.contracts.report import Outcome
+from revsweep.contracts.report import CampaignOutcome, Outcome
 from revsweep.contracts.runs import CampaignRun, PullRequestRun
 from revsweep.contracts.scm import PullRef, Target
 from revsweep.store.campaigns import CampaignRecord
@@ -77,19 +77,23 @@ def latest_campaign(store: Store, target: Target) -> CampaignRecord | None:
 
 
 def still_failing(store: Store, record: CampaignRecord, target: Target) -> tuple[Target, ...]:
-    """The campaign's failures within the target, less the pull requests that a later campaign has done."""
+    """The campaign's failures within the target, less what a later campaign has done."""
     done: set[str] = set()
+    swept: list[Target] = []
     for later in _touching(store, target):
         if later.created_at <= record.created_at:
             break
-        if later.standing.finished:  # the answer must not change under a re-run that is to be resumed
+        if later.outcome is CampaignOutcome.COMPLETE:
+            swept += later.spec.targets
+        elif later.standing.finished:  # the answer must not change under a re-run that is to be resumed
             runs = store.journal.pull_runs(later.id, outcomes=[Outcome.CLEAN, Outcome.FINDINGS])
             done.update(run.listed.ref.key for run in runs)
-    return tuple(each for each in _within(_failures(store, record), target) if _key(each) not in done)
+    left = (each for each in _within(_failures(store, record), target) if _key(each) not in done)
+    return tuple(each for each in left if not any(_covers(whole, each) for whole in swept))
 
 
 def without_listed_repositories(services: Services, campaign: str, targets: Sequence[Target]) -> tuple[Target, ...]:
-    """The journal does not name the repositories of `owner/*` that could not be listed, so ask the host for them."""
+    """Narrows `owner/*` to the repositories in which the campaign found no pull request."""
     listed = _listed(services.store.journal.pull_runs(campaign))
     narrowed = []
     for target in targets:

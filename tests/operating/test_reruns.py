@@ -70,6 +70,7 @@ def test_failed_takes_the_repositories_that_could_not_be_listed(world, cli):
     again = cli("rerun", "last", "--failed", "--json")
 
     assert (again.code, [pull["repository"] for pull in again.json["pull_requests"]]) == (0, ["acme/till"])
+    assert "Nothing to re-run" in cli("rerun", "acme/*", "--failed").stdout
 
 
 def test_one_pull_request_of_a_campaign(world):
