@@ -22,6 +22,10 @@ from revsweep.store.campaigns import CampaignRecord
 from revsweep.store.store import Store
 
 UNFINISHED = "unfinished"
+_LOST = Failure(
+    reason=Reason.INTERNAL_ERROR,
+    message="The campaign's workflow was terminated, failed or was lost in Temporal. Re-run it with --failed.",
+)
 _REVIEW_FIELDS = PullRequestReport.model_fields.keys() & Review.model_fields.keys()
 
 
@@ -100,6 +104,8 @@ def _failures(record: CampaignRecord, entries: Sequence[Entry]) -> tuple[Failure
                 failures += (Failure(reason=each.reason, message=_naming(each)) for each in some)
             case events.CampaignFinished(failure=failure):
                 failures.append(failure)
+    if record.outcome is CampaignOutcome.PARTIAL and not (entries and entries[-1].event.kind == "campaign_finished"):
+        failures.append(_LOST)
     return tuple(filter(None, failures))
 
 

@@ -100,6 +100,7 @@ async def test_a_campaign_whose_workflow_ended_without_it_is_closed(world):
         await bury_cancelled(client, store)
 
         assert [store.campaigns.get(each).state for each in (campaign, "starting")] == ["partial", "queued"]
+        assert [failure.reason for failure in build_report(store, campaign).failures] == ["internal_error"]
 
 
 def test_commands_tell_of_a_dead_one_shot_and_end_its_workflow(world, cli, gate, short_silence):
