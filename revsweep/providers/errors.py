@@ -61,6 +61,8 @@ def classify(status: int | None, complaint: str) -> Reason:
         return Reason.MALFORMED_ANSWER
     if status is not None and (status >= 500 or status in _TRY_AGAIN):
         return Reason.PROVIDER_UNAVAILABLE
+    if status == 404 and "no endpoints" in text:  # OpenRouter knows the model, but cannot serve it with these settings
+        return Reason.BAD_REQUEST
     if _UNKNOWN_MODEL.search(text) or (status in (404, 410) and "model" in text):
         return Reason.UNKNOWN_MODEL
     if status == 401 or _BAD_KEY.search(text):

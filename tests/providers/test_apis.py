@@ -41,6 +41,7 @@ OLLAMA_CUT = chat(ANSWER, "end_turn", False) | {"system_fingerprint": "fp_ollama
         (error(400, "Too long", type="exceed_context_size_error"), Reason.CONTEXT_OVERFLOW),
         (error(400, "Filtered", code="content_filter"), Reason.REFUSED),
         (error(400, "Failed", code="json_validate_failed"), Reason.MALFORMED_ANSWER),
+        (error(404, "No endpoints found that support tool use."), Reason.BAD_REQUEST),
         (error(200, "Upstream failed"), Reason.PROVIDER_UNAVAILABLE),
         (error(200, "Pay up", code=402), Reason.NO_CREDIT),
         (Response(body={"choices": [{"finish_reason": "error"}]}), Reason.PROVIDER_UNAVAILABLE),
