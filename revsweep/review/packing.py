@@ -121,7 +121,7 @@ class _Planner:
             and diff.old_lines[edit.old.start : edit.old.stop] == diff.new_lines[edit.new.start : edit.new.stop]
             for edit in diff.edits
         ):
-            yield "lines that look the same differ in their line ending"
+            yield "lines that look the same differ in their line ending or byte-order mark"
         if not diff.edits and diff.new_lines:
             yield "only its encoding or line endings changed"
 

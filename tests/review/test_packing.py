@@ -91,7 +91,7 @@ def test_what_rows_cannot_show_is_noted():
     (pack,), _ = plan(MemoryComparison(old, new, modes={"a.sh": ("100644", "100755")}))
     assert [excerpt.note for excerpt in pack.excerpts] == [
         "was a plain file, is now an executable",
-        "lines that look the same differ in their line ending",
+        "lines that look the same differ in their line ending or byte-order mark",
     ]
 
 
