@@ -9,7 +9,7 @@ from temporalio import activity
 from revsweep.contracts.campaign import Address
 from revsweep.contracts.events import Entry, PullRequestFinished
 from revsweep.contracts.failures import Failure
-from revsweep.contracts.lifecycle import fold, transition
+from revsweep.contracts.lifecycle import run_of, transition
 from revsweep.contracts.orders import Abandonment, Appendix
 from revsweep.contracts.report import Outcome
 from revsweep.contracts.runs import PullRequestRun
@@ -54,7 +54,7 @@ def _record(store: Store, appendix: Appendix) -> None:
 
 
 def _folded(store: Store, address: Address) -> PullRequestRun:
-    return fold(PullRequestRun(address=address), (entry.event for entry in store.journal.read(address)))
+    return run_of(PullRequestRun, address, store.journal.read(address))
 
 
 def abandon(store: Store, address: Address, failure: Failure) -> Outcome:

@@ -13,7 +13,7 @@ from revsweep.contracts.base import Contract, Versioned, digest
 from revsweep.contracts.campaign import Address
 from revsweep.contracts.events import Entry
 from revsweep.contracts.failures import MESSAGE_LIMIT, Fault, Reason
-from revsweep.contracts.lifecycle import IllegalTransition, R, fold
+from revsweep.contracts.lifecycle import IllegalTransition, run_of
 from revsweep.contracts.report import CampaignOutcome, Outcome
 from revsweep.contracts.review import Review
 from revsweep.contracts.runs import CampaignRun, PullRequestRun
@@ -99,7 +99,7 @@ def _against_journal(store: Store, told: Retelling, *, cut_short: bool) -> str |
                 what = _differences(entry.event, event) if event else "it is missing"
                 return f"Event {entry.seq} ({entry.event.kind}) is not what the workflow records: {what}."
         for state in told.states:
-            folded = _fold(type(state), told.address, stored[: state.events])
+            folded = run_of(type(state), told.address, stored[: state.events])
             if folded.events == state.events and folded != state:
                 return f"The first {state.events} event(s) fold to another state: {_differences(state, folded)}."
     except _UNREADABLE as error:
@@ -141,7 +141,7 @@ def _against_report(store: Store, record: CampaignRecord) -> Iterator[Disagreeme
 
 def _check_outcome(store: Store, record: CampaignRecord, outcomes: Counter[Outcome]) -> str | None:
     address = Address(campaign=record.id)
-    run = _fold(CampaignRun, address, store.journal.read(address))
+    run = run_of(CampaignRun, address, store.journal.read(address))
     # A campaign that was terminated in Temporal is closed from outside, and its journal has no end.
     if record.outcome and record.outcome != run.outcome and (run.outcome or record.outcome is CampaignOutcome.COMPLETE):
         return f"The journal folds to the outcome {run.outcome}, but the stored one is {record.outcome}."
@@ -153,7 +153,7 @@ def _check_outcome(store: Store, record: CampaignRecord, outcomes: Counter[Outco
 def _check_pull(store: Store, state: PullRequestRun | None, entries: Sequence[Entry], *, whole: bool) -> str | None:
     if state is None:
         return "It is in the journal, but has no stored state."
-    run = _fold(PullRequestRun, state.address, entries if whole else entries[: state.events])
+    run = run_of(PullRequestRun, state.address, entries if whole else entries[: state.events])
     if run != state:
         return f"The journal does not fold to its stored state: {_differences(run, state)}."
     if run.summary and run.summary.document:
@@ -161,10 +161,6 @@ def _check_pull(store: Store, state: PullRequestRun | None, entries: Sequence[En
         if review is None or digest(review) != run.summary.document:
             return "The review that the journal points to is missing, or has been changed."
     return None
-
-
-def _fold(kind: type[R], address: Address, entries: Sequence[Entry]) -> R:
-    return fold(kind(address=address), (entry.event for entry in entries))
 
 
 def _differences(one: Contract, other: Contract) -> str:

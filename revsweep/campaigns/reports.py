@@ -8,7 +8,7 @@ from revsweep.contracts import events
 from revsweep.contracts.campaign import Address
 from revsweep.contracts.events import Entry
 from revsweep.contracts.failures import Failure, Reason
-from revsweep.contracts.lifecycle import fold
+from revsweep.contracts.lifecycle import run_of
 from revsweep.contracts.packs import FileNote
 from revsweep.contracts.report import CampaignOutcome, Outcome, PullRequestReport, Report
 from revsweep.contracts.review import Manifest, Review
@@ -59,7 +59,7 @@ def notices(settings: Settings) -> tuple[str, ...]:
 
 
 def pull_report(store: Store, address: Address, entries: Sequence[Entry], *, cancelled: bool) -> PullRequestReport:
-    run = fold(PullRequestRun(address=address), (entry.event for entry in entries))
+    run = run_of(PullRequestRun, address, entries)
     listing, summary = run.listed, run.summary
     review = store.documents.get(summary.document, Review) if summary and summary.document else None
     found: dict[str, Any] = {name: getattr(review, name) for name in _REVIEW_FIELDS} if review else _planned(store, run)

@@ -10,7 +10,7 @@ from revsweep.contracts.base import Contract, Versioned
 from revsweep.contracts.campaign import SERVICE_QUEUE, Address, Control
 from revsweep.contracts.events import Controlled, Entry
 from revsweep.contracts.failures import Failure
-from revsweep.contracts.lifecycle import fold
+from revsweep.contracts.lifecycle import run_of
 from revsweep.contracts.report import CampaignOutcome, Outcome
 from revsweep.contracts.review import Manifest
 from revsweep.contracts.runs import BatchRun, CampaignRun, Phase, PullRequestRun, UnitRun
@@ -141,7 +141,7 @@ class Observer:
 
     def _listing(self) -> str | None:
         address = Address(campaign=self._campaign)
-        run = fold(CampaignRun(address=address), (entry.event for entry in self._store.journal.read(address)))
+        run = run_of(CampaignRun, address, self._store.journal.read(address))
         if run.phase is Phase.LISTING:
             return f"the host to list pull requests ({run.listed:,} of {run.repositories:,} repositories done)"
         return "the host to list repositories" if run.phase is Phase.NEW else None
@@ -189,7 +189,7 @@ class Observer:
 
 
 def _batch(address: Address, streams: _Streams) -> BatchRun:
-    return fold(BatchRun(address=address), (entry.event for entry in streams.get(address, ())))
+    return run_of(BatchRun, address, streams.get(address, ()))
 
 
 def _batch_status(
@@ -198,7 +198,7 @@ def _batch_status(
     units = []
     for name in batch.pending:
         address = batch.address.unit(name)
-        run = fold(UnitRun(address=address), (entry.event for entry in streams.get(address, ())))
+        run = run_of(UnitRun, address, streams.get(address, ()))
         units.append(
             UnitStatus(
                 name=name,

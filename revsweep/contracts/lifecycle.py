@@ -6,6 +6,7 @@ from functools import reduce
 from typing import Any, TypeVar
 
 from revsweep.contracts import events as e
+from revsweep.contracts.campaign import Address
 from revsweep.contracts.failures import LIMITS, SUPERSEDING, Failure, Reason
 from revsweep.contracts.report import CampaignOutcome, MergeResult, Outcome
 from revsweep.contracts.runs import BatchRun, CampaignRun, Phase, PullRequestRun, Run, UnitRun
@@ -27,6 +28,11 @@ def transition(run: R, event: e.Event) -> R:
 
 def fold(run: R, events: Iterable[e.Event]) -> R:
     return reduce(transition, events, run)
+
+
+def run_of(kind: type[R], address: Address, entries: Iterable[e.Entry]) -> R:
+    """The state that a stream of the journal adds up to."""
+    return fold(kind(address=address), (entry.event for entry in entries))
 
 
 def _campaign(run: CampaignRun, event: e.Event) -> _Changes:

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, bindparam, delete, func, select
 
 from revsweep.contracts.campaign import Address
 from revsweep.contracts.events import Entry, PullRequestFinished
-from revsweep.contracts.lifecycle import fold, transition
+from revsweep.contracts.lifecycle import run_of, transition
 from revsweep.contracts.report import Outcome
 from revsweep.contracts.runs import Phase, PullRequestRun
 from revsweep.store.database import Database
@@ -155,7 +155,7 @@ def _line(address: Address, entry: Entry) -> dict[str, Any]:
 
 
 def _projection(address: Address, entries: Sequence[Entry]) -> dict[str, Any]:
-    return _row(fold(PullRequestRun(address=address), (entry.event for entry in entries)))
+    return _row(run_of(PullRequestRun, address, entries))
 
 
 def _row(run: PullRequestRun) -> dict[str, Any]:
