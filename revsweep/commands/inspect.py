@@ -26,17 +26,20 @@ def status(
         int | None,
         Option(metavar="N", min=1, max=_MOST, help=f"Default: {_CAMPAIGNS} campaigns, or {_PULLS} pull requests."),
     ] = None,
-    page: Annotated[int, Option(metavar="N", min=1, max=_MOST, help="Which page of the list.")] = 1,
+    page: Annotated[int, Option(metavar="N", min=1, max=_MOST, help="Which page of the list of campaigns.")] = 1,
     json: Json = False,
 ) -> None:
     """List campaigns, or show one: its pull requests, batches and units, its budget, and what it waits for."""
     from revsweep.campaigns.status import Observer
     from revsweep.commands import session, watching
     from revsweep.commands.console import emit
+    from revsweep.contracts.failures import Fault, Reason
 
     if campaign is None and not watch:
         _list(limit or _CAMPAIGNS, page, json=json)
         return
+    if page > 1:
+        raise Fault(Reason.INVALID_INPUT, "--page is for the list of campaigns. To see more of one, raise --limit.")
     with session.store() as store:
         observer = Observer(store, "last" if campaign is None else campaign)
         if json:

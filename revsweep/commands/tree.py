@@ -101,8 +101,6 @@ def _outcomes(campaign: CampaignLine) -> str:
 
 def _pull(pull: PullStatus) -> _Node:
     name, title = f"{pull.repository}#{pull.number}", clip(pull.title, _TITLE)
-    if not pull.url:  # a local branch, whose number means nothing to a reader
-        name, title = f"{pull.repository} {title}", ""
     if pull.outcome:
         state = count(pull.finding_count, "finding") if pull.outcome is Outcome.FINDINGS else pull.outcome.value
         return _Node(

@@ -79,3 +79,7 @@ def test_every_rule_command_prints_json(cli):
         "approved",
     ]
     assert cli("rules", "remove", rule, "--json").json == {"schema_version": 1, "id": rule, "removed": True}
+
+
+def test_one_campaign_has_no_pages(cli):
+    assert "raise --limit" in cli("status", "last", "--page", "2").stderr
