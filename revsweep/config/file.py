@@ -1,6 +1,8 @@
 """Reading `revsweep.toml`, and how far a file is trusted."""
 
+import re
 import tomllib
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -63,13 +65,23 @@ def _parse(text: str) -> dict[Key, Any]:
     except RecursionError:
         raise too_deep from None
     except ValueError as error:
-        raise ValueError(f"it is not valid TOML: {str(error)[:200]}. Correct that line; text needs quotes.") from None
+        raise ValueError(f"it is not valid TOML: {str(error)[:200]}. {_remedy(text, str(error))}") from None
     level: list[Any] = [table]
     for _ in range(_DEPTH):
         level = [inner for value in level for inner in _members(value)]
     if level:
         raise too_deep
     return dict(leaves(table))
+
+
+def _remedy(text: str, complaint: str) -> str:
+    """Text copied from a page or a chat has characters that look right, such as curly quotes and no-break spaces."""
+    if place := re.search(r"line (\d+), column (\d+)", complaint):
+        character = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+        if not character.isascii():
+            name = unicodedata.name(character, "special character").lower()
+            return f"That is a {name}. Retype it with plain quotes and spaces."
+    return "Correct that line; text needs quotes."
 
 
 def _members(value: object) -> list[Any]:

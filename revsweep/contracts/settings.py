@@ -11,7 +11,8 @@ REQUIRED_LENSES = ("correctness", "security", "tests")
 BUILT_IN_LENSES = (*REQUIRED_LENSES, "performance", "maintainability", "design", "conventions")
 DAY = 86_400.0
 
-Word = Annotated[str, BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)]
+_IN_ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+Word = Annotated[str, _IN_ANY_CASE]
 
 
 class Section(Contract):
@@ -243,7 +244,7 @@ class CheckSettings(Section):
 
 
 class QualitySettings(Section):
-    require_eval: tuple[Literal["post", "merge"], ...] = ("merge",)
+    require_eval: tuple[Annotated[Literal["post", "merge"], _IN_ANY_CASE], ...] = ("merge",)
     """The actions that need a passed evaluation."""
     min_precision: float = Field(0.6, ge=0, le=1)
     """The precision that an evaluation must reach."""

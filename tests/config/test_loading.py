@@ -211,3 +211,13 @@ def test_the_file_at_the_root_is_found_from_below_and_is_not_trusted(monkeypatch
     with pytest.raises(Fault, match="--config"):
         load_settings(None, {})
     assert load("concurrency = 3", trusted=False).settings.concurrency == 3
+
+
+def test_a_character_that_only_looks_right_is_named():
+    assert "left double quotation mark" in refusal("[model]\nname = \u201cbig\u201d")
+    assert "no-break space" in refusal("concurrency =\u00a02")
+    assert "text needs quotes" in refusal("concurrency =\n")
+
+
+def test_the_actions_that_need_an_evaluation_are_read_in_any_case():
+    assert load('quality.require_eval = [" Post"]').settings.quality.require_eval == ("post",)
