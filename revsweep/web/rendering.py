@@ -17,7 +17,7 @@ from revsweep.contracts.report import Outcome
 from revsweep.contracts.scm import Target
 from revsweep.output import html
 
-_AWAY = frozenset({Reason.STORE_UNAVAILABLE, Reason.ENGINE_UNAVAILABLE})
+_OUR_FAULTS = frozenset({Reason.STORE_UNAVAILABLE, Reason.ENGINE_UNAVAILABLE, Reason.MISCONFIGURED})
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60))
 
 
@@ -43,7 +43,7 @@ class Renderer:
         if isinstance(error, HTTPException):
             status, message = error.status_code, error.detail
         else:
-            status, message = 503 if isinstance(error, Fault) and error.reason in _AWAY else 400, str(error)
+            status, message = 503 if isinstance(error, Fault) and error.reason in _OUR_FAULTS else 400, str(error)
         return self.page(request, "error.html", status, heading=HTTPStatus(status).phrase, message=message)
 
     def report_style(self, request: Request) -> Response:
