@@ -12,7 +12,7 @@ from revsweep.contracts.failures import Fault, Reason
 from revsweep.contracts.provider import ToolCall, ToolSpec
 from revsweep.contracts.source import Comparison, FileDiff, Tree
 from revsweep.review.exclusions import is_sensitive
-from revsweep.secrets import redact, redact_lines
+from revsweep.secrets import REDACTED, redact, redact_lines
 
 _MAX_CHARACTERS = 12_000
 _MAX_ROWS = 300
@@ -89,7 +89,10 @@ class _Grep(_Paged):
             if not is_sensitive(path):
                 shown = redact_lines(tree.lines(path) or ())
                 for _, number in hits:
-                    yield f"{path}:{number}: {shown[number - 1] if number <= len(shown) else '[too large to show]'}"
+                    line = shown[number - 1] if number <= len(shown) else "[too large to show]"
+                    # Git searched the secret too, and a hit within it would give it away letter by letter.
+                    if REDACTED not in line or self.pattern in line:
+                        yield f"{path}:{number}: {line}"
 
 
 class _Diff(_Paged):

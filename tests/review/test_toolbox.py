@@ -61,7 +61,7 @@ def test_list_directory(tool):
 
 def test_grep(tool):
     assert tool("grep", pattern=r"(?i)LOAD\(") == "src/db.py:1: password = load()"
-    assert tool("grep", pattern="Qk9E") == "src/deep/key.py:2: [REDACTED]"
+    assert tool("grep", pattern="Qk9E") == "No line matches."  # not even a hit may tell of a secret
     assert tool("grep", pattern=r"row \d+", path="src").endswith("[Call again with offset=60 for more.]")
     assert tool("grep", pattern=r"row \d+", offset=60).startswith("src/long.py:61: row 61")
     assert tool("grep", pattern="words") == tool("grep", pattern="--help") == "No line matches."
