@@ -5,18 +5,19 @@ import logging
 import math
 import time
 from asyncio import to_thread
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from temporalio import activity
 
 from revsweep.activities.bookkeeping import abandon
-from revsweep.activities.intake import Intakes
+from revsweep.activities.intake import Intake, Intakes
 from revsweep.activities.models import concurrency_of
 from revsweep.activities.services import Services
 from revsweep.activities.supervision import handing_over
 from revsweep.contracts.campaign import Address, Control, Scope
-from revsweep.contracts.events import CampaignStarted, Entry, PullRequestFinished
+from revsweep.contracts.events import CampaignStarted, Entry, Listed, PullRequestFinished
 from revsweep.contracts.failures import Failure, Fault, Reason
 from revsweep.contracts.orders import Course, Opening, Page, RepositoryOrder
 from revsweep.contracts.report import CampaignOutcome
@@ -92,10 +93,7 @@ class CampaignSteps:
             return
         scope, intake = self._scope(order), self._intakes(address.campaign)
         pulls, missing = intake.pulls(scope)
-        listed, now = intake.screen(scope, pulls), time.time()
-        self._store.journal.enlist(
-            [(address.but(pull=event.listing.ref.slug), Entry(seq=0, at=now, event=event)) for event in listed]
-        )
+        _enlist(self._store, address, intake.screen(scope, pulls))
         if missing:
             raise missing
 
@@ -135,6 +133,29 @@ class CampaignSteps:
         with suppress(Fault, OSError):  # the next campaign will do it
             self._store.prune(retention)
             self._services.mirrors.prune(retention.mirrors)
+
+
+def _enlist(store: Store, campaign: Address, listed: Sequence[Listed]) -> None:
+    now = time.time()
+    store.journal.enlist(
+        [(campaign.but(pull=event.listing.ref.slug), Entry(seq=0, at=now, event=event)) for event in listed]
+    )
+
+
+def enlist_newcomers(services: Services, campaign: str) -> None:
+    """Add the pull requests that were opened while the campaign lay interrupted, which may have been for days."""
+    store = services.store
+    if not (known := {run.address.pull for run in store.journal.pull_runs(campaign)}):
+        return  # its own listing is still to come
+    intake = Intake(services, store.campaigns.spec(campaign))
+    scopes: list[Scope] = []
+    with suppress(Fault):  # the work that is left must not hang on this
+        scopes, _ = intake.scopes()
+    for scope in scopes:
+        with suppress(Fault):
+            pulls, _ = intake.pulls(scope)
+            newcomers = [pull for pull in pulls if pull.ref.slug not in known]
+            _enlist(store, Address(campaign=campaign), intake.screen(scope, newcomers))
 
 
 def close(store: Store, campaign: str, outcome: CampaignOutcome) -> None:

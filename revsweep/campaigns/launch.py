@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from temporalio.client import Client, WorkflowExecutionStatus, WorkflowFailureError
 from temporalio.service import RPCError, RPCStatusCode
 
-from revsweep.activities.campaign import close
+from revsweep.activities.campaign import close, enlist_newcomers
 from revsweep.activities.services import Services
 from revsweep.contracts.campaign import SERVICE_QUEUE, CampaignSpec
 from revsweep.contracts.failures import Fault, Reason
@@ -51,6 +51,8 @@ async def serving(client: Client, services: Services, spec: CampaignSpec) -> Asy
     """Run the campaign in this process for as long as the block lasts. Leave early, and the same spec resumes it."""
     store = services.store
     unfinished = await _find_unfinished(client, store, spec)
+    if unfinished:
+        await asyncio.to_thread(enlist_newcomers, services, unfinished)
     campaign = unfinished or await start(client, store, spec, own_queue=True)
     try:
         async with build_worker(client, services, store.campaigns.get(campaign).task_queue):

@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from revsweep.contracts.base import Contract, Versioned, digest
+from revsweep.contracts.base import Contract, Versioned
 from revsweep.contracts.source import Status
 from revsweep.contracts.values import Risk, Tier
 
@@ -48,10 +48,6 @@ class Pack(Versioned):
     def unnumbered(self) -> Self:
         """The same code wherever it stands in its files, so that a rebase that moves it changes no cache key."""
         return self.but(excerpts=tuple(excerpt.but(old_start=1, new_start=1) for excerpt in self.excerpts))
-
-    @property
-    def id(self) -> str:
-        return digest(self)[:16]
 
 
 class FileNote(Contract):

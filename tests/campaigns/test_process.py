@@ -33,11 +33,13 @@ def test_the_same_command_finishes_the_job_after_ctrl_c_and_after_a_kill(world):
     wait_until(reached.is_set)
     killed.kill()
 
+    changes.append(change("flaw"))
+    pulls.append(world.repo.open_pull(changes[-1]))  # while nobody was looking
     finished = world.cli(*command)
     assert (finished.code, finished.json["outcome"]) == (0, "complete")
     assert finished.json["campaign_id"] in interrupted.stderr
     assert [commented(pull) for pull in pulls] == [flaws(files) for files in changes]
-    assert len(world.model.calls) == finished.json["usage"]["calls"] == 6 + 2
+    assert len(world.model.calls) == finished.json["usage"]["calls"] == 9 + 2
 
 
 def test_a_report_that_cannot_be_saved_is_printed(world):
