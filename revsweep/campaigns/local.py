@@ -15,7 +15,6 @@ from revsweep.scm.local import LocalSource
 from revsweep.scm.snapshot import prune_snapshots, snapshot
 
 _PATHS_NAMED = 3
-_SNAPSHOTS = "snapshots"
 
 
 @dataclass(frozen=True)
@@ -45,19 +44,14 @@ class LocalChange:
 def snapshot_folder(home: Path, settings: Settings) -> Path:
     """Rid of the snapshots that have not been used for as long as a mirror is kept."""
     with suppress(OSError):  # the next command will do it
-        prune_snapshots(home / _SNAPSHOTS, settings.retention.mirrors)
-    return home / _SNAPSHOTS
+        prune_snapshots(home / "snapshots", settings.retention.mirrors)
+    return home / "snapshots"
 
 
-def snapshot_spec(repository: Path, settings: Settings, pinned: tuple[str, ...] = ()) -> CampaignSpec:
+def snapshot_spec(repository: Path, subject: str, settings: Settings, pinned: tuple[str, ...] = ()) -> CampaignSpec:
     """A snapshot has made-up branches and authors, so the rules for skipping pull requests do not apply."""
     target = Target(host=HostRef(kind="local", url=str(repository)), name=repository.name)
-    return CampaignSpec(targets=(target,), settings=settings.but(skip=SkipSettings()), pinned=pinned)
-
-
-def is_snapshot(spec: CampaignSpec) -> bool:
-    """Whether `review` or `eval` started it."""
-    return any(each.host.kind == "local" and Path(each.host.url).match(f"{_SNAPSHOTS}/*/*") for each in spec.targets)
+    return CampaignSpec(targets=(target,), subject=subject, settings=settings.but(skip=SkipSettings()), pinned=pinned)
 
 
 def review_spec(home: Path, cwd: Path, change: LocalChange, loaded: Loaded) -> CampaignSpec | None:
@@ -65,7 +59,7 @@ def review_spec(home: Path, cwd: Path, change: LocalChange, loaded: Loaded) -> C
     repository = snapshot(snapshot_folder(home, loaded.settings), cwd, **vars(change))
     if not LocalSource(repository).open_pulls(repository.name):
         return None
-    return snapshot_spec(repository, loaded.settings, loaded.pinned)
+    return snapshot_spec(repository, f"{repository.name} ({change})", loaded.settings, loaded.pinned)
 
 
 def described(report: Report, change: LocalChange) -> Report:
@@ -74,7 +68,7 @@ def described(report: Report, change: LocalChange) -> Report:
     pulls = tuple(
         pull.but(title=f"{pull.title} ({change})" if on_branch else f"({change})") for pull in report.pull_requests
     )
-    return report.but(targets=(str(change),), pull_requests=pulls)
+    return report.but(pull_requests=pulls)
 
 
 def nothing_to_review(change: LocalChange, settings: Settings) -> Report:

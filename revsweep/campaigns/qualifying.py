@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from revsweep.campaigns.local import is_snapshot, snapshot_folder, snapshot_spec
+from revsweep.campaigns.local import snapshot_folder, snapshot_spec
 from revsweep.config.loading import Loaded
 from revsweep.contracts.campaign import CampaignSpec
 from revsweep.contracts.evaluation import Evaluation
@@ -48,11 +48,11 @@ def evaluation_spec(home: Path, loaded: Loaded, cases: Sequence[Case], *, fresh:
         quality=QualitySettings(),  # so that the campaign is resumed under other thresholds too
         budget=settings.budget.but(**ceilings),
     )
-    return snapshot_spec(repository, isolated).but(fresh=fresh, learned_rules=False, label=_LABEL)
+    return snapshot_spec(repository, "evaluation cases", isolated).but(fresh=fresh, learned_rules=False, label=_LABEL)
 
 
 def is_evaluation(spec: CampaignSpec) -> bool:
-    return is_snapshot(spec) and spec.label == _LABEL
+    return spec.subject is not None and spec.label == _LABEL
 
 
 def record(store: Store, settings: Settings, cases: Sequence[Case], report: Report, *, fresh: bool) -> Evaluation:

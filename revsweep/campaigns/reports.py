@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from revsweep.contracts import events
-from revsweep.contracts.campaign import Address
+from revsweep.contracts.campaign import Address, CampaignSpec
 from revsweep.contracts.events import Entry
 from revsweep.contracts.failures import Failure, Reason
 from revsweep.contracts.lifecycle import run_of
@@ -37,7 +37,7 @@ def build_report(store: Store, campaign: str, *, with_pull_requests: bool = True
     return Report(
         campaign_id=record.id,
         outcome=record.outcome or (CampaignOutcome.CANCELLED if cancelled else CampaignOutcome.PARTIAL),
-        targets=tuple(map(describe_target, spec.targets)),
+        targets=shown_targets(spec),
         reviewer=reviewer_name(spec.settings),
         block=spec.settings.review.block,
         label=spec.label,
@@ -52,6 +52,10 @@ def build_report(store: Store, campaign: str, *, with_pull_requests: bool = True
         usage=store.budgets.usage(address),
         pull_requests=tuple(sorted(pulls, key=lambda pull: (pull.repository, pull.number))),
     )
+
+
+def shown_targets(spec: CampaignSpec) -> tuple[str, ...]:
+    return (spec.subject,) if spec.subject else tuple(map(describe_target, spec.targets))
 
 
 def notices(settings: Settings) -> tuple[str, ...]:

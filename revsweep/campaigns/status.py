@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
 
+from revsweep.campaigns.reports import shown_targets
 from revsweep.contracts.base import Contract, Versioned
 from revsweep.contracts.campaign import SERVICE_QUEUE, Address, Control
 from revsweep.contracts.events import Controlled, Entry
@@ -14,7 +15,6 @@ from revsweep.contracts.lifecycle import run_of
 from revsweep.contracts.report import CampaignOutcome, Outcome
 from revsweep.contracts.review import Manifest
 from revsweep.contracts.runs import BatchRun, CampaignRun, Phase, PullRequestRun, UnitRun
-from revsweep.scm.targets import describe_target
 from revsweep.store.campaigns import OPERATOR, CampaignRecord
 from revsweep.store.journal import Tally
 from revsweep.store.store import Store
@@ -234,7 +234,7 @@ def _line(record: CampaignRecord, tally: Tally) -> CampaignLine:
         campaign_id=record.id,
         state=record.state,
         outcome=record.outcome,
-        targets=tuple(map(describe_target, spec.targets)),
+        targets=shown_targets(spec),
         label=spec.label,
         rerun_of=spec.rerun_of,
         requested_by=spec.requested_by,

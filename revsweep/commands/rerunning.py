@@ -101,7 +101,7 @@ class _Resolver:
         if self._services.environment.database_url:  # whoever else can write to it must not choose where our key goes
             _check_reach(loaded.settings, load_settings(request.config, request.flags).settings)
         spec = self._build(targets, loaded, record)
-        return spec.but(label=spec.label or record.spec.label)
+        return spec.but(label=spec.label or record.spec.label, subject=record.spec.subject)
 
     def _build(self, targets: tuple[Target, ...], loaded: Loaded, origin: CampaignRecord | None) -> CampaignSpec:
         request = self._request

@@ -19,6 +19,7 @@ class CampaignSpec(Versioned):
     fresh: bool = False  # use no answer from an earlier campaign
     learned_rules: bool = True  # False: approved rules stay out of the prompts
     batch: int | None = None  # call the model for this batch alone
+    subject: str | None = None  # what a snapshot holds, which is shown in place of its path
     label: str | None = None
     rerun_of: str | None = None
     requested_by: str | None = None

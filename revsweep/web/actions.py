@@ -14,7 +14,6 @@ from temporalio.client import Client
 
 from revsweep.campaigns import launch, schedules
 from revsweep.campaigns.control import bury, control
-from revsweep.campaigns.local import is_snapshot
 from revsweep.campaigns.reruns import rerun_spec
 from revsweep.contracts.campaign import Address, CampaignSpec, Control
 from revsweep.contracts.events import Listed
@@ -52,7 +51,7 @@ class Actions:
 
     def _rerun_spec(self, request: Request, form: Mapping[str, str]) -> CampaignSpec:
         record = campaign_in(self._store, request)
-        if is_snapshot(record.spec):
+        if record.spec.subject:
             message = "This campaign belongs to `revsweep review` or `revsweep eval`. Run that command again."
             raise Fault(Reason.INVALID_INPUT, message)
         spec = rerun_spec(

@@ -10,7 +10,6 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
-from revsweep.campaigns.local import is_snapshot
 from revsweep.contracts.campaign import Address
 from revsweep.contracts.failures import Fault, Reason
 from revsweep.contracts.report import Outcome
@@ -30,7 +29,6 @@ class Renderer:
             page_of=page_of,
             with_query=_with_query,
             whole=whole,
-            is_snapshot=is_snapshot,
             outcomes=tuple(Outcome),
             temporal=ui_url and ui_url + path("namespaces", namespace),
         )

@@ -6,7 +6,6 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from revsweep.activities.campaign import close
 from revsweep.campaigns import schedules
-from revsweep.campaigns.local import snapshot_folder, snapshot_spec
 from revsweep.campaigns.timetable import timetable
 from revsweep.contracts.report import CampaignOutcome
 from revsweep.contracts.settings import RetentionSettings
@@ -88,9 +87,8 @@ async def test_a_button_publishes_only_when_asked_and_never_merges(world, site):
 
 
 async def test_a_snapshot_is_not_run_again(world, site):
-    settings = world.settings()
-    enlist(site.store, "local", snapshot_spec(snapshot_folder(world.home, settings) / "digest" / "shop", settings))
-    assert "Re-run" not in (await site.http.get("/campaigns/local")).text
+    enlist(site.store, "local", world.spec(subject="shop (staged changes)"))
+    assert "Re-run" not in (page := (await site.http.get("/campaigns/local")).text) and "(staged changes)" in page
     assert "Run that command again" in (await site.http.post("/campaigns/local/rerun")).text
 
 
