@@ -47,7 +47,8 @@ def load_settings(config: Path | None, flags: Mapping[str, object], *, variables
     """`flags` maps dotted keys to values; None means not given. `variables` says whether to read that layer."""
     path = _locate(config)
     from_file = _cleaned(_from_file(path, trusted=config is not None))
-    given = _overlay(from_file, _cleaned(_from_variables() if variables else {}) | _cleaned(_from_flags(flags)))
+    from_variables = _cleaned(_from_variables() if variables else {})
+    given = _overlay(from_file, _overlay(from_variables, _cleaned(_from_flags(flags))))
     settings = _validate(given)
     tiers = {tier: _complete(model, settings.model) for tier, model in settings.tiers.items()}
     return Loaded(settings.but(tiers=tiers), tuple(sorted(map(".".join, given))), path)
@@ -124,7 +125,7 @@ def _endpoint(given: _Given) -> _Given:
 
 
 def _overlay(lower: _Layer, upper: _Layer) -> _Layer:
-    """What the file says of a provider or a model does not carry over to the one that replaces it."""
+    """What a lower layer says of a provider or a model does not carry over to the one that replaces it."""
 
     def replaces(key: Key) -> bool:
         return key in lower and key in upper and _word(lower[key].value) != _word(upper[key].value)

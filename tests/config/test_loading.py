@@ -60,6 +60,12 @@ def test_another_provider_does_not_inherit_the_files_endpoint():
     assert load(LOCAL_MODEL, {"model.provider": "OpenAI"}).settings.model.base_url == "http://localhost:8000/v1"
 
 
+def test_another_provider_does_not_inherit_the_variables_endpoint(monkeypatch):
+    monkeypatch.setenv("REVSWEEP_PROVIDER", "openai")
+    monkeypatch.setenv("REVSWEEP_BASE_URL", "http://localhost:8000/v1")
+    assert load("", {"model.provider": "anthropic"}).settings.model.base_url is None
+
+
 def test_tiers_inherit_what_still_applies():
     tiers = """
     [tiers.light]
