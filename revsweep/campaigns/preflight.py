@@ -18,6 +18,7 @@ from revsweep.providers import registry
 from revsweep.providers.pricing import cost
 from revsweep.review.exclusions import Policy
 from revsweep.review.fingerprints import qualification
+from revsweep.review.merging import allowed_unread
 from revsweep.review.prompts import check_settings
 from revsweep.scm.git import Git
 
@@ -38,6 +39,7 @@ def check_review_settings(settings: Settings) -> None:
     """Refuse the lenses, templates and patterns that every pull request would fail on."""
     check_settings(settings)
     Policy(Brief(settings=settings, guidance=Guidance()))
+    allowed_unread(settings)
 
 
 def check_spec(services: Services, spec: CampaignSpec) -> None:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from pathspec import GitIgnoreSpec
 
-from revsweep.contracts.failures import Fault, Reason
 from revsweep.contracts.guidance import Brief
 from revsweep.contracts.source import ChangedFile, FileDiff
+from revsweep.review.patterns import path_patterns
 
 _SUBMODULE_MODE = "160000"
 _HEADER_LINES = 30
@@ -72,8 +72,8 @@ class Policy:
     def __init__(self, brief: Brief) -> None:
         files = brief.settings.files
         self._max_bytes = files.max_bytes
-        self._exclude = _patterns("files.exclude", files.exclude)
-        self._include = _patterns("files.include", files.include)
+        self._exclude = path_patterns("files.exclude", files.exclude)
+        self._include = path_patterns("files.include", files.include)
         self._attributes = _attributes(brief.guidance.attributes)
 
     def of_path(self, path: str) -> str | None:
@@ -140,17 +140,6 @@ def only_moved(file: ChangedFile) -> bool:
 
 def _is_file(mode: str) -> bool:
     return mode.startswith(("100", "120"))
-
-
-def _patterns(setting: str, patterns: Sequence[str]) -> GitIgnoreSpec:
-    try:
-        return GitIgnoreSpec.from_lines(
-            pattern.removeprefix(".") if pattern[:2] == "./" else pattern for pattern in patterns
-        )
-    except (ValueError, re.error) as error:
-        raise Fault(
-            Reason.MISCONFIGURED, f"{setting} takes gitignore-style patterns; correct this one: {error}"
-        ) from None
 
 
 def _attributes(text: str) -> dict[str, GitIgnoreSpec]:

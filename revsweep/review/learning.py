@@ -11,6 +11,7 @@ from revsweep.contracts.failures import Fault, Reason
 from revsweep.contracts.feedback import Fate, Feedback
 from revsweep.contracts.guidance import Rule, RuleStatus
 from revsweep.review.learned import covers
+from revsweep.review.patterns import path_patterns
 from revsweep.review.stacks import stack_named
 from revsweep.review.syntax import language_named, language_of
 from revsweep.secrets import redact
@@ -54,6 +55,7 @@ def written_rule(text: str, by: str, *, repository: str, path: str, language: st
     ):
         message = "That programming language is unknown, so the rule would match no file. Give a path, such as '*.ext'."
         raise Fault(Reason.INVALID_INPUT, message)
+    path_patterns("A rule's path", [path.strip()])
     rule = Rule(
         id="",
         text=" ".join(redact(text).split()),

@@ -13,6 +13,7 @@ from revsweep.contracts.review import Gate, Review
 from revsweep.contracts.scm import STATUS_CONTEXT, Check, HostReview, PullRequest, ReviewState
 from revsweep.contracts.settings import CheckSettings, ChecksMode, Settings
 from revsweep.review import wording
+from revsweep.review.patterns import path_patterns
 
 
 class _Blocked(StrEnum):
@@ -49,6 +50,10 @@ def _blocked(reason: _Blocked, detail: str) -> MergeResult:
     return MergeResult(outcome="blocked", reason=reason.value, detail=detail)
 
 
+def allowed_unread(settings: Settings) -> GitIgnoreSpec:
+    return path_patterns("[merge] allow_excluded", settings.merge.allow_excluded)
+
+
 def judge_review(review: Review, gates: Sequence[Gate], settings: Settings) -> MergeResult | None:
     """What blocks a merge whatever the host says."""
     if review.unreviewed:
@@ -60,7 +65,7 @@ def judge_review(review: Review, gates: Sequence[Gate], settings: Settings) -> M
         finding for finding in (*review.findings, *unsaid) if finding.severity.at_least(settings.merge.block)
     ]:
         return _blocked(_Blocked.FINDINGS, f"At or above {settings.merge.block}, {wording.headline(serious)}.")
-    allowed = GitIgnoreSpec.from_lines(settings.merge.allow_excluded)
+    allowed = allowed_unread(settings)
     if unread := [note.path for note in review.excluded if not allowed.match_file(note.path)]:
         detail = f"Excluded from the review and not covered by [merge] allow_excluded: {wording.some(unread)}."
         return _blocked(_Blocked.EXCLUDED_FILES, detail)

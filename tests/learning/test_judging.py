@@ -133,7 +133,10 @@ def test_revising_again_changes_nothing(found):
     assert len({rule.id for rule in rules}) == len(rules)
 
 
-@pytest.mark.parametrize(("text", "language"), [(" ", ""), ("x" * 1001, ""), ("Be brief.", "English")])
-def test_a_rule_that_cannot_work_is_refused(text, language):
+@pytest.mark.parametrize(
+    ("text", "language", "path"),
+    [(" ", "", ""), ("x" * 1001, "", ""), ("Be brief.", "English", ""), ("Be brief.", "", "\\")],
+)
+def test_a_rule_that_cannot_work_is_refused(text, language, path):
     with pytest.raises(Fault):
-        written_rule(text, "maya", repository="", path="", language=language, lens="")
+        written_rule(text, "maya", repository="", path=path, language=language, lens="")
