@@ -13,6 +13,7 @@ from revsweep.contracts.guidance import Rule
 from revsweep.contracts.source import Tree
 from revsweep.review import prompts
 from revsweep.review.guidance import CONVENTIONS_PATHS, PROJECT_PATH, load_brief
+from revsweep.review.stacks import WORKSPACE_FOLDERS
 from revsweep.scm.git import Git, decode_name
 from revsweep.scm.objects import GitTree, Objects
 from revsweep.scm.text import decode_lines
@@ -34,7 +35,9 @@ class _Folder:
     root: Path
 
     def paths(self) -> Sequence[str]:
-        return sorted(file.name for file in self.root.iterdir() if self.has(file.name))
+        patterns = ("*", *(f"{folder}/*/*" for folder in WORKSPACE_FOLDERS))
+        found = (file.relative_to(self.root).as_posix() for pattern in patterns for file in self.root.glob(pattern))
+        return sorted(filter(self.has, found))
 
     def has(self, path: str) -> bool:
         file = self.root / path
@@ -49,7 +52,7 @@ class _Folder:
 
 
 def working_files(root: Path) -> Tree:
-    """Enough of a tree to read rules and manifests from. It lists only its top, and cannot be searched."""
+    """Enough of a tree to read rules and manifests from. It lists only where those may be."""
     return cast(Tree, _Folder(root))
 
 

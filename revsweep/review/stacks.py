@@ -15,7 +15,8 @@ from revsweep.review.front_matter import split_front_matter
 UNIVERSAL = "universal"
 _RULES = Path(__file__).with_name("rules")
 _USUAL_FOLDERS = ("", "backend/", "frontend/", "server/", "client/", "web/", "api/", "app/")
-_WORKSPACE_MEMBER = re.compile(r"(?:apps|packages|services|src)/[^/]+/")
+WORKSPACE_FOLDERS = ("apps", "packages", "services", "src")
+_WORKSPACE_MEMBER = re.compile(rf"(?:{'|'.join(WORKSPACE_FOLDERS)})/[^/]+/")
 _MAX_MEMBERS = 200
 
 
