@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from revsweep.activities.services import Services
 from revsweep.campaigns.control import checked_reason
 from revsweep.contracts.campaign import SERVICE_QUEUE, Address, CampaignSpec
 from revsweep.contracts.events import CampaignStarted, RepositoriesListed
@@ -90,19 +89,6 @@ def still_failing(store: Store, record: CampaignRecord, target: Target) -> tuple
             done.update(run.listed.ref.key for run in runs)
     left = (each for each in _within(_failures(store, record), target) if _key(each) not in done)
     return tuple(each for each in left if not any(_covers(whole, each) for whole in swept))
-
-
-def without_listed_repositories(services: Services, campaign: str, targets: Sequence[Target]) -> tuple[Target, ...]:
-    """Narrows `owner/*` to the repositories in which the campaign found no pull request."""
-    listed = _listed(services.store.journal.pull_runs(campaign))
-    narrowed = []
-    for target in targets:
-        if target.name.endswith("/*"):
-            repositories = services.source(target.host).repositories(target.name.removesuffix("/*"))
-            narrowed += [each for found in repositories if _key(each := target.but(name=found.name)) not in listed]
-        else:
-            narrowed.append(target)
-    return tuple(narrowed)
 
 
 def interrupted_reruns(store: Store, target: Target) -> list[CampaignRecord]:

@@ -95,7 +95,7 @@ class _Resolver:
 
     def _keeping_settings(self, record: CampaignRecord, targets: tuple[Target, ...]) -> CampaignSpec:
         request = self._request
-        if request.failed and not (targets := reruns.without_listed_repositories(self._services, record.id, targets)):
+        if request.failed and not targets:
             raise reruns.NothingToRerun(record.id)
         loaded = load_over(Loaded(record.spec.settings, record.spec.pinned, None), request.config, request.flags)
         if self._services.environment.database_url:  # whoever else can write to it must not choose where our key goes

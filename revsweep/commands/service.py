@@ -10,7 +10,7 @@ from temporalio.worker import Worker
 
 from revsweep.activities.services import Services
 from revsweep.campaigns import preflight
-from revsweep.campaigns.control import bury_cancelled
+from revsweep.campaigns.control import bury_deserted
 from revsweep.commands import session
 from revsweep.commands.logs import log_as_json
 from revsweep.config.loading import Loaded
@@ -73,7 +73,7 @@ async def _check_model(services: Services) -> None:
 async def _tidy(client: Client, store: Store) -> None:
     while True:
         with suppress(Fault):  # the next round will do it
-            await bury_cancelled(client, store)
+            await bury_deserted(client, store)
         await asyncio.sleep(_TIDY_EVERY)
 
 

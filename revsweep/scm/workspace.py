@@ -53,7 +53,7 @@ class Workspace:
         tip = next(filter(None, map(self.resolve, candidates)), None)
         if tip is None:
             cause = f"There is no branch or commit {named!r}" if named else "No default branch was found"
-            raise Fault(Reason.INVALID_INPUT, f"{cause} in {self.root}. Name one with --base, or use --staged.")
+            raise Fault(Reason.INVALID_INPUT, f"{cause} in {self.root}. Name one with --base.")
         fork = Git(self.root).attempt("merge-base", tip, "HEAD").stdout.decode().strip()
         if not fork:
             raise Fault(

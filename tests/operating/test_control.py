@@ -4,7 +4,7 @@ import pytest
 from temporalio.client import WorkflowExecutionStatus
 
 from revsweep.campaigns import launch
-from revsweep.campaigns.control import bury_cancelled, control
+from revsweep.campaigns.control import bury_deserted, control
 from revsweep.campaigns.replay import replay
 from revsweep.campaigns.reports import build_report
 from revsweep.campaigns.status import Observer
@@ -93,11 +93,11 @@ async def test_a_campaign_whose_workflow_ended_without_it_is_closed(world):
     with world.store() as store:
         campaign = await launch.start(client, store, world.spec(), own_queue=False)
         store.campaigns.create("starting", world.spec(), SERVICE_QUEUE)
-        await bury_cancelled(client, store)
+        await bury_deserted(client, store)
         assert store.campaigns.get(campaign).state == "queued"
         await client.get_workflow_handle(campaign).terminate()
 
-        await bury_cancelled(client, store)
+        await bury_deserted(client, store)
 
         assert [store.campaigns.get(each).state for each in (campaign, "starting")] == ["partial", "queued"]
         assert [failure.reason for failure in build_report(store, campaign).failures] == ["internal_error"]
