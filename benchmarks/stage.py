@@ -53,10 +53,10 @@ class Sweep:
     server_megabytes: float
 
 
-def sweep(world: World, flaws: int) -> Sweep:
+def sweep(world: World, flaws: int, *flags: object) -> Sweep:
     """Only a run that reviews every pull request and finds every flaw is worth timing."""
     started = time.monotonic()
-    command = world.start("run", world.repo.name, "--json", *NO_CEILINGS)
+    command = world.start("run", world.repo.name, "--json", *NO_CEILINGS, *flags)
     worker_peak = server_peak = 0.0
     while command.process.poll() is None:
         worker_peak = max(worker_peak, processes.peak_megabytes(command.process.pid))
