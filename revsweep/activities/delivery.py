@@ -28,6 +28,7 @@ from revsweep.contracts.scm import Forge, HostRef
 from revsweep.contracts.settings import PublishSettings
 from revsweep.contracts.values import Severity
 from revsweep.review.merging import WAITABLE, judge_review, out_of_time
+from revsweep.store.budgets import RESUME
 from revsweep.store.store import Store
 
 T = TypeVar("T")
@@ -118,7 +119,7 @@ class Delivery:
                 if standing.control is Control.RUN:
                     with suppress(Paused):
                         return await to_thread(fenced)
-            with waiting("resume"):
+            with waiting(RESUME):
                 await asyncio.sleep(0.5)
 
     def _post(self, run: PullRequestRun, spec: CampaignSpec, forge: Forge, effects: Effects) -> Posted:

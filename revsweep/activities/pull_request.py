@@ -25,7 +25,7 @@ from revsweep.contracts.source import FileDiff
 from revsweep.contracts.usage import Usage
 from revsweep.review.consolidation import consolidate
 from revsweep.review.estimates import as_amount
-from revsweep.store.budgets import Call
+from revsweep.store.budgets import RESUME, Call
 from revsweep.store.store import Store
 
 # Planning is mostly computation: a few at a time get the first calls going sooner than all at once.
@@ -46,7 +46,7 @@ async def take_lease(store: Store, address: Address) -> Failure | None:
             return None
         if standing.interruption:
             return standing.interruption
-        with waiting("resume" if paused else "another campaign's lease", keeps_time=True):
+        with waiting(RESUME if paused else "another campaign's lease", keeps_time=True):
             await asyncio.sleep(_POLL)
 
 

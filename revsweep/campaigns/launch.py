@@ -95,15 +95,14 @@ async def _find_unfinished(client: Client, store: Store, spec: CampaignSpec) -> 
     for record in store.campaigns.unfinished(spec):
         if record.task_queue == SERVICE_QUEUE:
             continue
-        if await workflow_status(client, record.id) is WorkflowExecutionStatus.RUNNING:
+        if (status := await workflow_status(client, record.id)) is WorkflowExecutionStatus.RUNNING:
             return record.id
-        await close_if_lost(client, store, record)
+        await close_if_lost(store, record, status)
     return None
 
 
-async def close_if_lost(client: Client, store: Store, record: CampaignRecord) -> None:
+async def close_if_lost(store: Store, record: CampaignRecord, status: WorkflowExecutionStatus | None) -> None:
     """Give the outcomes, if its workflow was terminated, has failed, or is gone with Temporal's data."""
-    status = await workflow_status(client, record.id)
     starting = status is None and record.created_at > time.time() - _STARTING_TIME
     if not (starting or status is WorkflowExecutionStatus.RUNNING or record.standing.attended):
         outcome = CampaignOutcome.CANCELLED if record.standing.cancel else CampaignOutcome.PARTIAL

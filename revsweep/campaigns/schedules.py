@@ -3,7 +3,7 @@
 import asyncio
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 
@@ -79,8 +79,13 @@ async def add(client: Client, store: Store, name: str, spec: CampaignSpec, timet
 
 async def list_schedules(client: Client, store: Store) -> list[ScheduleInfo]:
     """By the store's names, since Temporal's own listing lags behind."""
+    return await show_each(client, store, await asyncio.to_thread(store.schedules.names))
+
+
+async def show_each(client: Client, store: Store, names: Iterable[str]) -> list[ScheduleInfo]:
+    """One that Temporal has lost must not hide the others."""
     found = []
-    for name in await asyncio.to_thread(store.schedules.names):
+    for name in names:
         with suppress(_NoSuchSchedule):
             found.append(await show(client, store, name))
     return found

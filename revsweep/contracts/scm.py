@@ -11,6 +11,7 @@ from revsweep.contracts.settings import MergeMethod
 
 Side = Literal["old", "new"]
 STATUS_CONTEXT = "revsweep"
+DELETED_ACCOUNT = "ghost"  # what both hosts call one
 
 
 class HostRef(Contract):

@@ -10,7 +10,7 @@ from pathspec import GitIgnoreSpec
 from revsweep.contracts.failures import Failure, Reason
 from revsweep.contracts.report import MergeResult
 from revsweep.contracts.review import Gate, Review
-from revsweep.contracts.scm import STATUS_CONTEXT, Check, HostReview, PullRequest, ReviewState
+from revsweep.contracts.scm import DELETED_ACCOUNT, STATUS_CONTEXT, Check, HostReview, PullRequest, ReviewState
 from revsweep.contracts.settings import CheckSettings, ChecksMode, Settings
 from revsweep.review import wording
 from revsweep.review.patterns import path_patterns
@@ -41,7 +41,6 @@ WAITABLE: frozenset[str] = frozenset({_Blocked.CHECKS_PENDING, _Blocked.CHECKS_M
 
 _GATES: tuple[str, ...] = get_args(Gate.model_fields["name"].annotation)
 _VERDICTS = frozenset({ReviewState.APPROVED, ReviewState.CHANGES_REQUESTED, ReviewState.DISMISSED})
-_DELETED_ACCOUNT = "ghost"
 # What GitHub and Gitea answer while they catch up with another merge into the same branch.
 _CATCHING_UP = re.compile("base branch was modified|please try again later", re.IGNORECASE)
 
@@ -94,7 +93,7 @@ def judge_pull(pull: PullRequest, review: Review) -> MergeResult | None:
 def judge_people(reviews: Sequence[HostReview]) -> MergeResult | None:
     # Deleted accounts share one name, and one of them must not speak for another.
     latest = {
-        review.id if review.author.lower() == _DELETED_ACCOUNT else review.author.lower(): review
+        review.id if review.author.lower() == DELETED_ACCOUNT else review.author.lower(): review
         for review in reviews
         if review.state in _VERDICTS
     }

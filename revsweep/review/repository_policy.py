@@ -1,16 +1,15 @@
 """The `[review]` and `[files]` tables of a reviewed repository's own `revsweep.toml`."""
 
-import re
 import tomllib
 from collections.abc import Collection
 from typing import Any
 
-from pathspec import GitIgnoreSpec
 from pydantic import ValidationError
 
 from revsweep.contracts.failures import Fault, Reason
 from revsweep.contracts.settings import PRESETS, FileSettings, ReviewSettings, Section, Settings
 from revsweep.review.lenses import check_lenses
+from revsweep.review.patterns import path_patterns
 from revsweep.secrets import redact
 
 POLICY_PATH = "revsweep.toml"
@@ -63,8 +62,8 @@ def _section(table: str, values: object) -> Section:
         raise _broken(redact(f"{key}: {problem}")[:300] + ". Correct or remove it.") from None
     if isinstance(section, FileSettings):
         try:
-            GitIgnoreSpec.from_lines((*section.exclude, *section.include))
-        except (ValueError, re.error):
+            path_patterns("[files]", (*section.exclude, *section.include))
+        except Fault:
             raise _broken("[files] holds a pattern that is not valid gitignore syntax. Correct it.") from None
     return section
 

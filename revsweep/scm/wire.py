@@ -11,7 +11,6 @@ from revsweep.contracts.base import Contract
 
 CheckState = Literal["passed", "failed", "pending"]
 
-_GHOST = "ghost"  # what both hosts call a deleted account
 _BEST_TO_WORST: tuple[CheckState, ...] = ("passed", "pending", "failed")
 _REVIEW_STATES = {
     "PENDING": scm.ReviewState.PENDING,
@@ -31,7 +30,7 @@ class _Authored(Contract):
 
     @property
     def author(self) -> str:
-        return self.user.login if self.user else _GHOST
+        return self.user.login if self.user else scm.DELETED_ACCOUNT
 
     def is_by(self, login: str) -> bool:
         return self.user is not None and self.user.login.lower() == login.lower()

@@ -12,9 +12,9 @@ from temporalio.client import Client
 
 from revsweep.activities.campaign import UNFINISHED
 from revsweep.campaigns.reports import build_report, pull_report
-from revsweep.campaigns.schedules import ScheduleInfo, show
+from revsweep.campaigns.schedules import ScheduleInfo, show_each
 from revsweep.contracts.campaign import Address
-from revsweep.contracts.failures import Fault, Reason
+from revsweep.contracts.failures import Fault
 from revsweep.contracts.guidance import RuleStatus
 from revsweep.contracts.lifecycle import fold
 from revsweep.contracts.report import Outcome
@@ -38,20 +38,10 @@ class Pages:
         names = await run_in_threadpool(self._store.schedules.names)
         page = Page.asked(request, len(names), _SCHEDULES, "schedules")
         try:
-            schedules = await asyncio.wait_for(self._schedules(page.of(names)), _PATIENCE)
+            schedules = await asyncio.wait_for(show_each(self._client, self._store, page.of(names)), _PATIENCE)
         except (Fault, TimeoutError):  # the rest comes from the store, and matters most when Temporal is away
             schedules = None
         return await run_in_threadpool(self._overview, request, schedules, page)
-
-    async def _schedules(self, names: Sequence[str]) -> list[ScheduleInfo]:
-        found = []
-        for name in names:
-            try:
-                found.append(await show(self._client, self._store, name))
-            except Fault as fault:  # one that Temporal has lost must not hide the others
-                if fault.reason is Reason.ENGINE_UNAVAILABLE:
-                    raise
-        return found
 
     def _overview(self, request: Request, schedules: Sequence[ScheduleInfo] | None, schedules_page: Page) -> Response:
         page = Page.asked(request, self._store.statistics.campaign_count(), _CAMPAIGNS)
